@@ -1,0 +1,82 @@
+/** A piece of work as a tracker shows it. Every time is ISO 8601 in UTC with milliseconds, on the tracker's clock. */
+export interface Item {
+  /** What people call it: `ENG-12`, `42`, `001-export-csv`. Safe as part of a git ref and of a file name. */
+  id: string;
+  /** What the tracker calls it. It survives a rename. */
+  uid: string;
+  /** The key that Bellows gave `createChild`, if the tracker can hold one for this item. */
+  key?: string;
+  title: string;
+  body: string;
+  url?: string;
+  /** The stage that the tracker's state stands for; else the tracker's own name for it; else empty. */
+  state: string;
+  /** Set when the item is closed, unless merely by resting in a state that stands for a stage. */
+  closed?: Closed;
+  /** The tracker's own git automation made the latest move, not a person. */
+  movedByAutomation?: boolean;
+  createdAt: string;
+  /** No earlier than the latest move. Empty where the tracker has no clock. */
+  updatedAt: string;
+  /** 1 is urgent, 4 is low, 5 is none. */
+  priority: number;
+  estimate?: number;
+  /** In lower case. */
+  labels: string[];
+  /** Someone who may do so has handed the item to Bellows. */
+  invited: boolean;
+  /** A full member created it. */
+  byMember: boolean;
+  /** The parent's uid. */
+  parent?: string;
+  /** What it waits for. A listing that cannot tell without a request per item leaves this out. */
+  blockers?: Link[];
+  /** Why it cannot be worked as it stands, with the fix. */
+  problem?: string;
+  /** Names the stranger who edited the text after the item was handed over. */
+  editedByStranger?: string;
+  /** Oldest first. */
+  comments: Comment[];
+  contract?: Contract;
+  /** Commits that another tool already put on the base branch for this item. */
+  foreignWork?: { base: string; sha: string };
+}
+
+export type Closed = 'done' | 'cancelled';
+
+export interface Link {
+  id: string;
+  uid: string;
+  closed?: Closed;
+}
+
+export interface Comment {
+  id: string;
+  /** Equals the key given to `comment` when Bellows wrote it. A stranger cannot choose it. */
+  key?: string;
+  body: string;
+  createdAt: string;
+  edited: boolean;
+  author: Author;
+}
+
+export interface Author {
+  name: string;
+  /** The e-mail address and login, in lower case, that `approvers` may name. */
+  handles: string[];
+  /** A member is a person who may open gates by default. */
+  standing: 'member' | 'stranger' | 'bot';
+}
+
+/** What an item promises about its own work, where the tracker has a place for that. */
+export interface Contract {
+  type?: string;
+  /** Passed to the agent that changes the code. Absent means the agent's default. */
+  model?: string;
+  skills: string[];
+  /** Globs in which `*` also crosses `/`. */
+  touches?: string[];
+  verify: string[];
+  acceptance: string[];
+  alreadyCorrect: boolean;
+}
