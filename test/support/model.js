@@ -1,0 +1,190 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+
+const USAGE = { input: 1000, output: 100, cacheRead: 0, cacheWrite: 0 };
+
+/**
+ * A scripted model on loopback that the real `claude` and `codex` can both talk to.
+ *
+ * `script({ vendor, prompt, model, turn, outputs })` answers each request with one of:
+ * - `{ shell, say? }`: run a command;
+ * - `{ say }`: the final message;
+ * - `{ status, message?, code?, headers? }`: an HTTP error, which asks for a retry at once unless `headers` differ;
+ * - `{ hang: true }`: a stream that starts and never ends.
+ * Each may have `usage: { input, output, cacheRead, cacheWrite }`. `vendor` is `claude` or `codex`.
+ */
+export async function startModel(script) {
+  const keys = { claude: `dummy-claude-${randomUUID()}`, codex: `dummy-codex-${randomUUID()}` };
+  const requests = [];
+  const runs = [];
+
+  async function answer(request, response) {
+    const { pathname } = new URL(request.url, 'http://model');
+    const vendor = { '/v1/messages': 'claude', '/v1/responses': 'codex' }[pathname];
+    const body = await json(request).catch(() => undefined);
+    const { method, url, headers } = request;
+    requests.push({ vendor, method, url, headers, body });
+    if (!vendor || !body) return refuse(response, { status: 404, message: 'no such endpoint' });
+    const key = headers['x-api-key'] ?? headers.authorization?.replace('Bearer ', '');
+    if (key !== keys[vendor]) return refuse(response, { status: 401, message: `Incorrect API key provided: ${key}` });
+
+    const wire = WIRES[vendor];
+    const { id, prompt, outputs } = wire.read(body, headers);
+    if (!runs.some((run) => run.id === id)) runs.push({ id, vendor, model: body.model, prompt });
+    runs.find((run) => run.id === id).outputs = outputs;
+
+    const reply = await script({ vendor, prompt, model: body.model, turn: outputs.length, outputs });
+    if (reply.status) return refuse(response, reply);
+    const { whole, events } = wire.write(reply, body.model, { ...USAGE, ...reply.usage });
+    if (!body.stream) return response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(whole));
+    response.writeHead(200, { 'content-type': 'text/event-stream', ...reply.headers });
+    for (const event of reply.hang ? events.slice(0, 1) : events) {
+      response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+    }
+    if (!reply.hang) response.end();
+  }
+
+  const server = createServer((request, response) => {
+    answer(request, response).catch((error) => {
+      refuse(response, { status: 400, message: 'the script threw' });
+      // Unhandled on purpose: a broken script must fail the test run, not look like a vendor's error.
+      throw error;
+    });
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const origin = `http://127.0.0.1:${server.address().port}`;
+
+  return {
+    env: {
+      ANTHROPIC_BASE_URL: origin,
+      OPENAI_BASE_URL: `${origin}/v1`,
+      ANTHROPIC_API_KEY: keys.claude,
+      OPENAI_API_KEY: keys.codex,
+    },
+    requests,
+    runs,
+    async close() {
+      const closed = once(server.close(), 'close');
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}
+
+const ERROR_TYPES = {
+  401: 'authentication_error',
+  403: 'permission_error',
+  429: 'rate_limit_error',
+  500: 'api_error',
+  529: 'overloaded_error',
+};
+
+function refuse(response, { status, message, code, headers }) {
+  const type = code ?? ERROR_TYPES[status] ?? 'invalid_request_error';
+  response.writeHead(status, { 'content-type': 'application/json', 'retry-after': '0', ...headers });
+  response.end(JSON.stringify({ type: 'error', error: { type, code, message: message ?? type } }));
+}
+
+function textOf(content) {
+  return typeof content === 'string' ? content : content.map((block) => block.text ?? '').join('');
+}
+
+function blocksOf({ content }) {
+  return typeof content === 'string' ? [{ type: 'text', text: content }] : content;
+}
+
+const WIRES = {
+  claude: {
+    read({ messages }, headers) {
+      return {
+        id: headers['x-claude-code-session-id'],
+        prompt: blocksOf(messages[0]).at(-1).text,
+        outputs: messages
+          .flatMap(blocksOf)
+          .filter((block) => block.type === 'tool_result')
+          .map((block) => textOf(block.content)),
+      };
+    },
+    write({ say, shell }, model, tokens) {
+      const content = [];
+      if (say !== undefined) content.push({ type: 'text', text: say });
+      if (shell)
+        content.push({ type: 'tool_use', id: `toolu_${randomUUID()}`, name: 'Bash', input: { command: shell } });
+      const usage = {
+        input_tokens: tokens.input,
+        output_tokens: tokens.output,
+        cache_read_input_tokens: tokens.cacheRead,
+        cache_creation_input_tokens: tokens.cacheWrite,
+      };
+      const stop = { stop_reason: shell ? 'tool_use' : 'end_turn', stop_sequence: null };
+      const message = { id: `msg_${randomUUID()}`, type: 'message', role: 'assistant', model };
+      return {
+        whole: { ...message, ...stop, content, usage },
+        events: [
+          { type: 'message_start', message: { ...message, content: [], usage: { ...usage, output_tokens: 1 } } },
+          ...content.flatMap(streamBlock),
+          { type: 'message_delta', delta: stop, usage: { output_tokens: tokens.output } },
+          { type: 'message_stop' },
+        ],
+      };
+    },
+  },
+  codex: {
+    read({ input, prompt_cache_key }) {
+      return {
+        id: prompt_cache_key,
+        prompt: textOf(input.findLast((item) => item.role === 'user').content),
+        outputs: input.filter((item) => item.type === 'function_call_output').map((item) => textOf(item.output)),
+      };
+    },
+    write({ say, shell }, model, tokens) {
+      const output = [];
+      if (say !== undefined) {
+        output.push({
+          type: 'message',
+          role: 'assistant',
+          id: `msg_${randomUUID()}`,
+          content: [{ type: 'output_text', text: say }],
+        });
+      }
+      if (shell) {
+        output.push({
+          type: 'function_call',
+          call_id: `call_${randomUUID()}`,
+          name: 'exec_command',
+          arguments: JSON.stringify({ cmd: shell, yield_time_ms: 30_000 }),
+        });
+      }
+      const input = tokens.input + tokens.cacheRead + tokens.cacheWrite;
+      const usage = {
+        input_tokens: input,
+        input_tokens_details: { cached_tokens: tokens.cacheRead, cache_write_tokens: tokens.cacheWrite },
+        output_tokens: tokens.output,
+        total_tokens: input + tokens.output,
+      };
+      const response = { id: `resp_${randomUUID()}`, model };
+      return {
+        whole: { ...response, output, usage },
+        events: [
+          { type: 'response.created', response },
+          ...output.map((item) => ({ type: 'response.output_item.done', item })),
+          { type: 'response.completed', response: { ...response, usage } },
+        ],
+      };
+    },
+  },
+};
+
+function streamBlock(block, index) {
+  const [empty, delta] =
+    block.type === 'text'
+      ? [{ text: '' }, { type: 'text_delta', text: block.text }]
+      : [{ input: {} }, { type: 'input_json_delta', partial_json: JSON.stringify(block.input) }];
+  return [
+    { type: 'content_block_start', index, content_block: { ...block, ...empty } },
+    { type: 'content_block_delta', index, delta },
+    { type: 'content_block_stop', index },
+  ];
+}
