@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { listOf } from './client.ts';
 import { CLOSED_TYPES, Instant, type IssueNode } from './items.ts';
 import type { Team } from './team.ts';

@@ -1,7 +1,7 @@
 // The full LinearClient would bring a megabyte of generated code into the bundle.
 import { LinearError, LinearGraphQLClient } from '@linear/sdk';
 import pRetry from 'p-retry';
-import { z } from 'zod';
+import * as z from 'zod';
 import { BellowsError, messageOf, RefusedError, ThrottledError, UsageError } from '../../errors.ts';
 
 /** Sends one operation and parses its data. Operations are sent again after a failure, so each is safe to repeat. */

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ConflictError, type Request } from './client.ts';
 
 type Kind = 'Comment' | 'Issue' | 'IssueLabel' | 'IssueRelation' | 'WorkflowState';

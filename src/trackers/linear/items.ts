@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Author, Closed, Comment, Item, Link } from '../../engine/item.ts';
 import { LABEL } from '../tracker.ts';
 import { listOf } from './client.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Item } from '../../engine/item.ts';
 import { LABEL, type Query } from '../tracker.ts';
 import { movedByAutomation, TRAIL_FIELDS, Trail } from './automation.ts';

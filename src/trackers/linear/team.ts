@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { UsageError } from '../../errors.ts';
 import { LABEL, type TrackerOptions } from '../tracker.ts';
 import { listOf, type Request } from './client.ts';

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { RefusedError } from '../../errors.ts';
 import type { Child } from '../tracker.ts';
 import { listOf, type Request } from './client.ts';
