@@ -1,0 +1,89 @@
+import { z } from 'zod';
+import { findingSchema, type Verdict } from '../../engine/verdict.ts';
+import { messageOf } from '../../errors.ts';
+import type { Outline } from '../../text/markdown.ts';
+import { disagreement, hasSubstance, hedgeAbove, oneOf, statusNamed, textOf, type Unclear } from './form.ts';
+
+const STATUS_ENTRY = /"status"\s*:\s*"(?<value>[^"]{0,100})"/gi;
+const text = z.string().trim();
+const filled = text.min(1);
+const prose = z.union([text, z.array(text).transform((items) => items.join('\n'))]).optional();
+
+const finding = z.object({
+  severity: text.toLowerCase().pipe(findingSchema.shape.severity),
+  path: text.optional(),
+  line: z.union([z.number(), text.regex(/^\d+$/).transform(Number)]).optional(),
+  summary: filled,
+  uncertain: z.boolean().default(false),
+  contractMandated: z.boolean().default(false),
+});
+const child = z.object({
+  title: filled,
+  body: text.default(''),
+  dependsOn: z.array(z.union([filled, z.number()])).default([]),
+});
+const bug = z.object({ title: filled, file: text, summary: filled, note: text.optional() });
+const block = z.object({
+  status: text,
+  to: text.optional(),
+  question: prose,
+  reason: prose,
+  detail: prose,
+  summary: prose,
+  evidence: prose,
+  findings: z.array(lenient(finding)).default([]),
+  children: z.array(lenient(child)).default([]),
+  spawn: z.array(lenient(bug)).default([]),
+});
+
+/** The fenced `json` block that ends the message. */
+export function readJson({ lines, blocks }: Outline, statuses: string[]): Verdict | Unclear {
+  const candidates = blocks.filter(({ language }) => language === 'json');
+  const last = candidates.at(-1);
+  if (!last) return { unclear: 'The message has no fenced `json` block outside quotes.' };
+  if (lines.slice(last.end).some(hasSubstance)) {
+    return { unclear: 'More text follows the last `json` block, which must end the message.' };
+  }
+  const parsed = parseBlock(last.content);
+  if ('unclear' in parsed) return parsed;
+  const { status: named, to, findings, children, spawn, ...texts } = parsed;
+  const status = statusNamed(named, statuses);
+  if (!status) return { unclear: `The block's \`status\` must be ${oneOf(statuses)}.` };
+  // Read from the source, because a parsed object keeps only the last of two `status` keys.
+  const rival = candidates
+    .flatMap(({ content }) => [...content.matchAll(STATUS_ENTRY)])
+    .map((entry) => statusNamed(entry.groups?.value ?? '', statuses))
+    .find((other) => other && other !== status);
+  if (rival) return disagreement(rival, status);
+  const fields = Object.fromEntries(Object.entries(texts).flatMap(([name, value]) => (value ? [[name, value]] : [])));
+  const reason = texts.question || texts.reason || texts.detail || texts.summary || '';
+  const writeUp = textOf(lines.slice(0, last.start));
+  const verdict = { status, reason, writeUp, fields, ...(to && { to }), findings, children, spawn };
+  return hedgeAbove(lines, last.start) ?? verdict;
+}
+
+function parseBlock(content: string): z.infer<typeof block> | Unclear {
+  let data: unknown;
+  try {
+    data = JSON.parse(content);
+  } catch (error) {
+    return { unclear: `The last \`json\` block is not valid JSON (${messageOf(error).replace(/\s+/g, ' ')}).` };
+  }
+  const result = lenient(block).safeParse(data);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  const place = z.core.toDotPath(issue?.path ?? []) || 'the top level';
+  return { unclear: `The last \`json\` block is malformed at ${place} (${issue?.message}).` };
+}
+
+/** Takes `depends_on` or `DependsOn` for `dependsOn`, and `null` for a field left out. */
+function lenient<Schema extends z.ZodObject>(schema: Schema): z.ZodType<z.infer<Schema>> {
+  const names = new Map(Object.keys(schema.shape).map((name) => [name.toLowerCase(), name]));
+  return z.preprocess((value) => {
+    if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+    const given = Object.entries(value).filter(([, field]) => field !== null);
+    return Object.fromEntries(
+      given.map(([key, field]) => [names.get(key.toLowerCase().replace(/[-_]/g, '')) ?? key, field]),
+    );
+  }, schema);
+}

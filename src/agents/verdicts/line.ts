@@ -1,0 +1,76 @@
+import { plainVerdict, type Verdict } from '../../engine/verdict.ts';
+import { qualifies } from '../../text/doubt.ts';
+import { restOf, undress } from '../../text/dressing.ts';
+import type { Line, Outline } from '../../text/markdown.ts';
+import { disagreement, hasSubstance, hedgeAbove, keyOf, oneOf, textOf, type Unclear } from './form.ts';
+
+/** A prose line that starts with a status. */
+interface Mention {
+  index: number;
+  status: string;
+  /** What follows the status on its line, undressed. */
+  tail: string;
+  /** It has the workflow's own letter case. */
+  exact: boolean;
+}
+
+const LABEL = /^(?:final )?(?:verdict|status|result) ?: ?/i;
+const CHEER = /^[✅✔🟢👍🎉] ?| ?[✅✔🟢👍🎉]$/gu;
+/** "Coverage: 92%", "Flaky: none" and a bare heading are parts of a write-up, though they start like a status. */
+const HARMLESS_TAIL = /^:? ?(?:\d|(?:none|no|nothing|n\/a|not needed)\b)/;
+
+/** A status alone on the last line, or one that ends in a colon and is followed by its reason. */
+export function readLine({ lines }: Outline, statuses: string[]): Verdict | Unclear {
+  const last = lines.findLastIndex(hasSubstance);
+  const longestFirst = statuses.map((status) => ({ status, key: keyOf(status) }));
+  longestFirst.sort((one, other) => other.key.length - one.key.length);
+  const mentions = lines
+    .flatMap((line, index) => mentionIn(line, index, longestFirst) ?? [])
+    .filter((mention) => mention.index === last || isMeant(mention));
+  const final = mentions.at(-1);
+  if (!final) return missing(lines[last], statuses);
+  const { index, status, tail } = final;
+  const rival = mentions.find((mention) => mention.status !== status);
+  if (rival) return disagreement(rival.status, status);
+  const takesReason = status.endsWith(':');
+  const isQualified = tail !== '' || mentions.some((mention) => qualifies(mention.tail));
+  if (!takesReason && isQualified) return { unclear: `${status} does not stand alone on its line.` };
+  if (!takesReason && index !== last) return { unclear: `More text follows ${status}, which must be the last line.` };
+  const reason = takesReason ? reasonFrom(lines.slice(index), status) : '';
+  return hedgeAbove(lines, index) ?? { ...plainVerdict(status, reason), writeUp: textOf(lines.slice(0, index)) };
+}
+
+function mentionIn(line: Line, index: number, statuses: { status: string; key: string }[]): Mention | undefined {
+  if (line.kind !== 'prose') return undefined;
+  const words = undress(undress(line.text).replace(LABEL, '').replace(CHEER, ''));
+  const said = keyOf(words);
+  const found = statuses.find(({ key }) =>
+    key.endsWith(':') ? `${said}:` === key || said.startsWith(key) : said.startsWith(key) && endsWord(said, key),
+  );
+  if (!found) return undefined;
+  const { status, key } = found;
+  return { index, status, tail: said.slice(key.length), exact: words.startsWith(status.replace(/:$/, '')) };
+}
+
+function endsWord(said: string, key: string): boolean {
+  return !/^[\p{L}\p{N}]/u.test(said.slice(key.length));
+}
+
+/** Whether a line above the last gives a verdict, and does not merely start with the same word. */
+function isMeant({ status, tail, exact }: Mention): boolean {
+  if (exact) return true;
+  if (HARMLESS_TAIL.test(tail)) return false;
+  return status.endsWith(':') ? tail !== '' : !/^ \p{L}/u.test(tail);
+}
+
+function reasonFrom([first, ...wrapped]: Line[], status: string): string {
+  const line = first?.text ?? '';
+  const colons = status.split(':').length - (LABEL.test(undress(line)) ? 0 : 1);
+  const start = line.split(':', colons).join(':').length + 1;
+  return textOf([{ kind: 'prose', text: restOf(line, start) }, ...wrapped]);
+}
+
+function missing(last: Line | undefined, statuses: string[]): Unclear {
+  const ending = last && last.kind !== 'prose' ? 'a quote or a code block, where a status does not count' : 'no status';
+  return { unclear: `The message ends with ${ending}; its last line must be ${oneOf(statuses)}.` };
+}
