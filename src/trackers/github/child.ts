@@ -1,0 +1,56 @@
+import type { GitHub } from '../../git/github/client.ts';
+import { findOrCreate } from '../../git/github/failure.ts';
+import { fitTitle } from '../../git/github/fields.ts';
+import { PAGE } from '../../git/github/transport.ts';
+import { type Child, LABEL, type TrackerOptions } from '../tracker.ts';
+import { blockersOf, type Issue, requireIssue } from './issue.ts';
+import { isSameLabel, labelsOf, priorityLabels, stageLabel } from './labels.ts';
+import { findByKey, mark } from './marker.ts';
+
+/** A child with no link is from a tick that has only just died, so it is among the newest issues. */
+const NEWEST_PAGES = 3;
+
+export async function ensureChild(
+  github: GitHub,
+  { stages }: TrackerOptions,
+  parentUid: string,
+  child: Child,
+): Promise<{ id: string; uid: string }> {
+  const { api, repo } = github;
+  const parent = await requireIssue(github, parentUid);
+  const labels = [stageLabel(stages, child.stage), ...priorityLabels(child.priority)];
+  const wanted = { ...repo, title: fitTitle(child.title), body: mark(child.key, child.body), labels };
+  const issue = await findOrCreate<Issue>(
+    () => findChild(github, parent, child.key),
+    async () => (await api.rest.issues.create(wanted)).data,
+  );
+  const target = { ...repo, issue_number: issue.number };
+
+  if (!issue.parent_issue_url) {
+    await api.rest.issues.addSubIssue({ ...repo, issue_number: parent.number, sub_issue_id: issue.id });
+  }
+  const linked = await blockersOf(github, issue);
+  for (const uid of new Set(child.blockedBy)) {
+    const { id } = await requireIssue(github, uid);
+    if (linked.some((blocker) => blocker.id === id)) continue;
+    await api.rest.issues.addBlockedByDependency({ ...target, issue_id: id });
+  }
+  // The label comes last, so that no runner starts on a child whose blockers are not linked yet.
+  if (!labelsOf(issue).some((label) => isSameLabel(label, LABEL))) {
+    await api.rest.issues.addLabels({ ...target, labels: [LABEL], request: { repeatable: true } });
+  }
+  return { id: String(issue.number), uid: String(issue.number) };
+}
+
+async function findChild({ api, repo, people }: GitHub, parent: Issue, key: string): Promise<Issue | undefined> {
+  const paged = { ...repo, per_page: PAGE };
+  const children = await api.paginate(api.rest.issues.listSubIssues, { ...paged, issue_number: parent.number });
+  let found = await findByKey<Issue>(people, children, key);
+  for (let page = 1; !found && page <= NEWEST_PAGES; page++) {
+    const { data } = await api.rest.issues.listForRepo({ ...paged, state: 'all', page });
+    const issues = data.filter((issue) => !issue.pull_request);
+    found = await findByKey(people, issues.toReversed(), key);
+    if (data.length < PAGE || data.some((issue) => issue.id === parent.id)) break;
+  }
+  return found;
+}

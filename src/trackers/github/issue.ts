@@ -1,0 +1,106 @@
+import type { RestEndpointMethodTypes } from '@octokit/rest';
+import type { Closed, Comment, Item, Link } from '../../engine/item.ts';
+import { RefusedError } from '../../errors.ts';
+import type { GitHub } from '../../git/github/client.ts';
+import { unlessMissing } from '../../git/github/failure.ts';
+import { timeOf } from '../../git/github/fields.ts';
+import { loginOf, type People } from '../../git/github/people.ts';
+import { PAGE } from '../../git/github/transport.ts';
+import { LABEL, type TrackerOptions } from '../tracker.ts';
+import { labelsOf, priorityOf, stateOf } from './labels.ts';
+import { unmark } from './marker.ts';
+
+export type Issue = RestEndpointMethodTypes['issues']['get']['response']['data'];
+export type IssueComment = RestEndpointMethodTypes['issues']['getComment']['response']['data'];
+
+/** Undefined for what is no issue of this repository: a pull request, or one that was deleted or transferred. */
+export async function getIssue({ api, repo }: GitHub, reference: string): Promise<Issue | undefined> {
+  const number = /^#?(?<number>\d{1,9})$/.exec(reference.trim())?.groups?.number;
+  if (!number) return undefined;
+  const issue = (await unlessMissing(api.rest.issues.get({ ...repo, issue_number: Number(number) })))?.data;
+  if (!issue || issue.pull_request) return undefined;
+  if (issue.repository_url.endsWith(`/${repo.owner}/${repo.repo}`)) return issue;
+  // GitHub redirects to another repository both when the issue was transferred and when ours was renamed.
+  return issue.repository_url === (await api.rest.repos.get(repo)).data.url ? issue : undefined;
+}
+
+export async function requireIssue(github: GitHub, uid: string): Promise<Issue> {
+  const issue = await getIssue(github, uid);
+  if (issue) return issue;
+  throw new RefusedError(
+    `${github.repo.owner}/${github.repo.repo} has no issue ${uid}. It was deleted or transferred.`,
+  );
+}
+
+export async function blockersOf({ api, repo }: GitHub, issue: Issue): Promise<Issue[]> {
+  if (hasNoBlockers(issue)) return [];
+  const paged = { ...repo, issue_number: issue.number, per_page: PAGE };
+  // Older Enterprise Servers have no dependencies.
+  return (await unlessMissing(api.paginate(api.rest.issues.listDependenciesBlockedBy, paged))) ?? [];
+}
+
+function hasNoBlockers(issue: Issue): boolean {
+  return issue.issue_dependencies_summary?.total_blocked_by === 0;
+}
+
+/** The item as far as a listing shows it. */
+export async function toItem(
+  people: People,
+  { stages }: TrackerOptions,
+  issue: Issue,
+  comments: IssueComment[],
+): Promise<Item> {
+  const labels = labelsOf(issue).map((label) => label.toLowerCase());
+  return {
+    id: String(issue.number),
+    uid: String(issue.number),
+    ...(await unmark(people, issue)),
+    title: issue.title,
+    url: issue.html_url,
+    state: stateOf(stages, labelsOf(issue), []),
+    closed: closedOf(issue),
+    createdAt: timeOf(issue.created_at),
+    updatedAt: timeOf(issue.updated_at),
+    priority: priorityOf(labels),
+    labels,
+    invited: labels.includes(LABEL),
+    // A guess that costs no request. It is replaced by a lookup wherever it decides anything.
+    byMember: ['OWNER', 'MEMBER', 'COLLABORATOR'].includes(issue.author_association ?? ''),
+    parent: issue.parent_issue_url ? uidAt(issue.parent_issue_url, issue) : undefined,
+    blockers: hasNoBlockers(issue) ? [] : undefined,
+    comments: await toComments(people, comments),
+  };
+}
+
+export function toLink(other: Issue, from: Issue): Link {
+  const uid = uidAt(other.url, from);
+  return { id: uid, uid, closed: closedOf(other) };
+}
+
+/** `42` in the same repository, else `owner/name#42`, so that it is never taken for one of ours. */
+function uidAt(url: string, from: Issue): string {
+  const [owner, name, , number = ''] = url.split('/').slice(-4);
+  return url.startsWith(`${from.repository_url}/`) ? number : `${owner}/${name}#${number}`;
+}
+
+function closedOf({ state, state_reason }: Issue): Closed | undefined {
+  if (state === 'open') return undefined;
+  return state_reason === 'not_planned' || state_reason === 'duplicate' ? 'cancelled' : 'done';
+}
+
+async function toComments(people: People, comments: IssueComment[]): Promise<Comment[]> {
+  const result: Comment[] = [];
+  // Times have whole seconds, so only ids tell the order.
+  for (const comment of comments.toSorted((a, b) => Number(a.id) - Number(b.id))) {
+    const { user } = comment;
+    const standing = (await people.isWriter(user)) ? 'member' : user?.type === 'Bot' ? 'bot' : 'stranger';
+    result.push({
+      id: String(comment.id),
+      ...(await unmark(people, comment)),
+      createdAt: timeOf(comment.created_at),
+      edited: comment.updated_at !== comment.created_at,
+      author: { name: loginOf(user), handles: user ? [user.login.toLowerCase()] : [], standing },
+    });
+  }
+  return result;
+}

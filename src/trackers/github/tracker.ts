@@ -1,0 +1,67 @@
+import type { GitHub } from '../../git/github/client.ts';
+import { findOrCreate, unlessMissing } from '../../git/github/failure.ts';
+import { isSameBody, timeOf } from '../../git/github/fields.ts';
+import { PAGE } from '../../git/github/transport.ts';
+import { LABEL, type Tracker, type TrackerOptions } from '../tracker.ts';
+import { ensureChild } from './child.ts';
+import { type IssueComment, requireIssue } from './issue.ts';
+import { isSameLabel, isStageLabel, labelsOf, stageLabel } from './labels.ts';
+import { listItems } from './list.ts';
+import { findByKey, mark } from './marker.ts';
+import { readItem } from './read.ts';
+
+export function openGitHubIssues(github: GitHub, options: TrackerOptions): Tracker {
+  const { api, repo, people } = github;
+  const { stages } = options;
+
+  async function missing(): Promise<string[]> {
+    const labels = await api.paginate(api.rest.issues.listLabelsForRepo, { ...repo, per_page: PAGE });
+    const needed = new Set([LABEL, ...stages.map(({ name }) => stageLabel(stages, name))]);
+    return [...needed].filter((label) => !labels.some(({ name }) => name.toLowerCase() === label.toLowerCase()));
+  }
+
+  return {
+    list: (query) => listItems(github, options, query),
+    read: (reference) => readItem(github, options, reference),
+    createChild: (parentUid, child) => ensureChild(github, options, parentUid, child),
+    missing,
+
+    async move(uid, { to, finished }) {
+      const issue = await requireIssue(github, uid);
+      const target = { ...repo, issue_number: issue.number };
+      const wanted = stageLabel(stages, to);
+      const present = labelsOf(issue).filter(isStageLabel);
+      const kept = present.find((label) => isSameLabel(label, wanted));
+      // Label by label, since setting them all would undo a person's change. The new one goes first, so that
+      // a tick that dies halfway leaves the issue in its new stage, not in none.
+      if (!kept) await api.rest.issues.addLabels({ ...target, labels: [wanted], request: { repeatable: true } });
+      for (const name of present.filter((label) => label !== kept)) {
+        await unlessMissing(api.rest.issues.removeLabel({ ...target, name }));
+      }
+      const moved = kept && present.length === 1 ? issue : await requireIssue(github, uid);
+      if (!finished || moved.state === 'closed') return timeOf(moved.updated_at);
+      const { data } = await api.rest.issues.update({ ...target, state: 'closed', state_reason: 'completed' });
+      return timeOf(data.updated_at);
+    },
+
+    async comment(uid, key, text) {
+      const target = { ...repo, issue_number: (await requireIssue(github, uid)).number };
+      const body = mark(key, text);
+      const comment = await findOrCreate<IssueComment>(
+        async () =>
+          findByKey(people, await api.paginate(api.rest.issues.listComments, { ...target, per_page: PAGE }), key),
+        async () => (await api.rest.issues.createComment({ ...target, body })).data,
+      );
+      if (!isSameBody(comment.body, body))
+        await api.rest.issues.updateComment({ ...repo, comment_id: comment.id, body });
+      return timeOf(comment.created_at);
+    },
+
+    async createMissing() {
+      for (const name of await missing()) {
+        const description = name === LABEL ? 'Hands this issue to Bellows' : 'The stage that Bellows has reached';
+        await api.rest.issues.createLabel({ ...repo, name, description, color: name === LABEL ? 'd9480f' : 'ffd8a8' });
+      }
+    },
+  };
+}
