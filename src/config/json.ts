@@ -63,7 +63,7 @@ export function parseJson<T>(text: string, file: string, schema: z.ZodType<T>): 
 export function nearest(word: string, known: string[]): string | undefined {
   const typed = word.toLowerCase();
   let best: string | undefined;
-  let least = Math.max(2, typed.length / 2) + 0.5;
+  let least = Math.min(typed.length, Math.max(2, typed.length / 2) + 0.5);
   for (const candidate of known) {
     const name = candidate.toLowerCase();
     const score = Math.min(distance(typed, name), distance(typed, name.slice(0, typed.length)) + 1);

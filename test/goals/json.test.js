@@ -114,6 +114,7 @@ test.each([
   ['STOP', 'stop'],
   ['expl', 'explain'],
   ['frobnicate', undefined],
+  ['', undefined],
 ])('nearest to %s is %s', (word, expected) => {
   expect(nearest(word, ['status', 'stop', 'explain'])).toBe(expected);
 });
