@@ -1,5 +1,3 @@
-import picomatch from 'picomatch';
-
 /** In the order in which make looks for them. */
 export const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
 
@@ -71,11 +69,12 @@ export function planMake(statements: Statement[], goals: string[]): MakePlan {
   const first =
     values.get('.DEFAULT_GOAL') ?? rules.flatMap((rule) => rule.targets).find((name) => !/^\.|%/.test(name));
   const targets = new Set(goals.length > 0 ? goals : words(first ?? ''));
-  const named = rules.map((rule) => ({ rule, makes: matcher(words(expand(rule.targets.join(' '), values))) }));
+  const byTarget = indexBy(rules, (rule) => words(expand(rule.targets.join(' '), values)));
+  const patterns = [...byTarget.keys()].filter((name) => name.includes('%'));
   const reached = new Set<Statement>();
   for (const target of targets) {
-    for (const { rule, makes } of named) {
-      if (reached.has(rule) || !makes(target)) continue;
+    const names = [target, ...patterns.filter((pattern) => fits(pattern, target))];
+    for (const rule of names.flatMap((name) => take(byTarget, name))) {
       reached.add(rule);
       for (const name of words(expand(rule.prerequisites.join(' '), values))) targets.add(name);
     }
@@ -83,10 +82,10 @@ export function planMake(statements: Statement[], goals: string[]): MakePlan {
   const recipes = rules.filter((rule) => reached.has(rule)).flatMap((rule) => rule.recipe);
 
   for (const statement of statements) if (appliesToAll(statement)) reached.add(statement);
-  const variables = statements.filter((statement) => statement.kind === 'variable');
+  const variables = indexBy(statements, (statement) => (statement.kind === 'variable' ? [statement.name] : []));
   for (const { text } of reached) {
-    const mentioned = new Set(text.match(/\w+(?:[.-]\w+)*/g));
-    for (const variable of variables) if (mentioned.has(variable.name)) reached.add(variable);
+    const mentioned = text.match(/\w+(?:[.-]\w+)*/g) ?? [];
+    for (const variable of mentioned.flatMap((name) => take(variables, name))) reached.add(variable);
   }
   function decisiveText(statement: Statement): string[] {
     if (reached.has(statement)) return [statement.text];
@@ -121,10 +120,22 @@ function appliesToAll(statement: Statement): boolean {
   return statement.targets.some((target) => target !== '.PHONY' && /^\.[A-Z_]+$/.test(target));
 }
 
-function matcher(targets: string[]): (target: string) => boolean {
-  const patterns = targets.filter((name) => name.includes('%')).map((name) => name.replace('%', '*'));
-  const matches = picomatch(patterns, { bash: true, dot: true });
-  return (target) => targets.includes(target) || matches(target);
+function fits(pattern: string, target: string): boolean {
+  const [prefix = '', suffix = ''] = pattern.split('%');
+  return target.startsWith(prefix) && target.endsWith(suffix);
+}
+
+function indexBy<T>(items: T[], namesOf: (item: T) => string[]): Map<string, T[]> {
+  const index = new Map<string, T[]>();
+  for (const item of items) {
+    for (const name of namesOf(item)) if (!index.get(name)?.push(item)) index.set(name, [item]);
+  }
+  return index;
+}
+
+/** Each name is handed out once, so nothing is visited twice. */
+function take<T>(index: Map<string, T[]>, name: string): T[] {
+  return index.get(name)?.splice(0) ?? [];
 }
 
 /** Bounded, since a variable may mention itself. */

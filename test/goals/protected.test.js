@@ -122,6 +122,7 @@ serve:
     ['the shell', edit('PORT =', 'SHELL = true\nPORT =')],
     ['ignoring errors', edit('serve:', '.IGNORE:\nserve:')],
     ['a second rule', edit('serve:', 'serve test:')],
+    ['a pattern rule for a prerequisite', edit('serve:', 'src/%.c:')],
     ['being phony', edit('.PHONY: test', '')],
     ['an included rule', { 'rules.mk': 'lint:\n' }],
     ['a makefile that takes precedence', { GNUmakefile: 'test:\n' }],
