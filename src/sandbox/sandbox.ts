@@ -1,5 +1,7 @@
 /** The one way in which agents, and the code that they wrote, are started. */
 export interface Sandbox {
+  /** False when `sandbox.enabled` is. */
+  readonly isolated?: boolean;
   /** Never rejects for what the command does. When it resolves, the command's whole process tree is gone. */
   run(command: Command): Promise<Exit>;
 }
@@ -20,7 +22,7 @@ export interface Command {
   /** Ends a command that prints nothing for this long. */
   idleMs?: number;
   signal?: AbortSignal;
-  /** Gets each line of standard output. */
+  /** Gets each line of standard output, cut at 4 MB. */
   onLine?: (line: string) => void;
   /** Standard output goes to this file, which Bellows opens, instead of to `output`. */
   stdoutFile?: string;

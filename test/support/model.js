@@ -11,7 +11,8 @@ const USAGE = { input: 1000, output: 100, cacheRead: 0, cacheWrite: 0 };
  * `script({ vendor, prompt, model, turn, outputs })` answers each request with one of:
  * - `{ shell, say? }`: run a command;
  * - `{ say }`: the final message;
- * - `{ status, message?, code?, headers? }`: an HTTP error, which asks for a retry at once unless `headers` differ;
+ * - `{ status, message?, code?, headers? }`: an HTTP error. Unless `headers` differ, `claude` gives up at once and
+ *   `codex` retries without a wait, so a failure that is meant to end a run must be repeated;
  * - `{ hang: true }`: a stream that starts and never ends.
  * Each may have `usage: { input, output, cacheRead, cacheWrite }`. `vendor` is `claude` or `codex`.
  */
@@ -83,7 +84,8 @@ const ERROR_TYPES = {
 
 function refuse(response, { status, message, code, headers }) {
   const type = code ?? ERROR_TYPES[status] ?? 'invalid_request_error';
-  response.writeHead(status, { 'content-type': 'application/json', 'retry-after': '0', ...headers });
+  const retry = { 'retry-after': '0', 'x-should-retry': 'false' };
+  response.writeHead(status, { 'content-type': 'application/json', ...retry, ...headers });
   response.end(JSON.stringify({ type: 'error', error: { type, code, message: message ?? type } }));
 }
 

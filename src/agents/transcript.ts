@@ -1,0 +1,89 @@
+import type { Failure } from '../engine/run.ts';
+import { parseJson } from '../sandbox/relay.ts';
+import type { Result, Sign } from './vendor.ts';
+
+const ACTION_CHARS = 200;
+/** Of what was said before the final message, the newest is kept. */
+const KEPT_CHARS = 1_000_000;
+const KEPT_MESSAGES = 1000;
+
+/** What a CLI has told so far, in bounded memory. */
+export class Transcript {
+  /** Whether the CLI got as far as printing JSON. */
+  started = false;
+  model?: string;
+  toolCalls = 0;
+  /** The error that the CLI is trying to get past, if that is the last thing that it did. */
+  retrying?: Failure;
+  /** Present while the end of a turn is the last thing that happened. */
+  result?: Result;
+  readonly #read: (line: unknown) => Sign[];
+  readonly #onAction: (action: string) => void;
+  readonly #said: string[] = [];
+  #saidChars = 0;
+  #endsWithWords = false;
+
+  constructor(read: (line: unknown) => Sign[], onAction: (action: string) => void) {
+    this.#read = read;
+    this.#onAction = onAction;
+  }
+
+  add(line: string): void {
+    if (!line.startsWith('{')) return;
+    const json = parseJson(line);
+    // It may have been the final message, cut for its length. The one before must not take its place.
+    if (json === undefined) this.#endsWithWords = false;
+    else this.started = true;
+    for (const sign of this.#read(json)) this.#take(sign);
+  }
+
+  messages(): { final: string; earlier: string[] } {
+    const last = this.#endsWithWords ? this.#said.at(-1) : undefined;
+    const final = this.result?.finalMessage ?? last ?? '';
+    return { final, earlier: last?.trim() === final.trim() ? this.#said.slice(0, -1) : this.all() };
+  }
+
+  all(): string[] {
+    return [...this.#said];
+  }
+
+  #take(sign: Sign): void {
+    if (sign.type === 'model') {
+      this.model = sign.model;
+      return;
+    }
+    this.retrying = sign.type === 'retry' ? sign.failure : undefined;
+    if (sign.type === 'retry') {
+      this.#act(sign.failure.detail);
+      return;
+    }
+    this.result = sign.type === 'result' ? sign : undefined;
+    if (sign.type === 'result') return;
+    this.#endsWithWords = sign.type === 'said';
+    if (sign.type === 'said') this.#keep(sign.text);
+    else this.toolCalls += 1;
+    this.#act(sign.type === 'said' ? sign.text : sign.action);
+  }
+
+  #keep(text: string): void {
+    this.#said.push(text);
+    this.#saidChars += text.length;
+    while (this.#said.length > 1 && (this.#saidChars > KEPT_CHARS || this.#said.length > KEPT_MESSAGES)) {
+      this.#saidChars -= this.#said.shift()?.length ?? 0;
+    }
+  }
+
+  #act(text: string): void {
+    const action = oneLine(text, ACTION_CHARS);
+    if (action) this.#onAction(action);
+  }
+}
+
+/** Cuts between words: half of a secret would no longer be recognised and masked. */
+export function oneLine(text: string, limit: number): string {
+  const whole = text.trim();
+  const head = whole.slice(0, limit + 1).replace(/[\s\p{Cc}]+/gu, ' ');
+  const line = whole.length <= limit ? head : `${head.slice(0, head.lastIndexOf(' ') + 1)}…`;
+  // A slice would keep the whole of a long text in memory for as long as the line is kept.
+  return Buffer.from(line).toString();
+}

@@ -1,0 +1,52 @@
+import type { Failure, Tokens } from '../engine/run.ts';
+import type { Api } from '../sandbox/api.ts';
+import type { AgentRequest, Credential } from './agent.ts';
+
+/** All that is particular to one vendor's CLI. */
+export interface Vendor {
+  api: Api;
+  /** Matches the names and aliases of its models. */
+  models: RegExp;
+  /** Where, under HOME, it finds skills. */
+  skillsFolder: string;
+  /** Files with which a repo can configure it. */
+  repoSettings: string[];
+  launch(request: AgentRequest, route: Route): Launch;
+  /** Makes a reader for one run's lines of JSON. */
+  reader(): (line: unknown) => Sign[];
+}
+
+/** How a run reaches its model. */
+export interface Route {
+  url: string;
+  token: string;
+  kind: Credential['kind'];
+  /** Whether the CLI will see itself as root, which it only does with the sandbox off. */
+  asRoot: boolean;
+}
+
+export interface Launch {
+  args: string[];
+  env: Record<string, string>;
+  /** Files to write first, by their path under HOME. */
+  files: Record<string, string>;
+}
+
+/** What a line of a CLI's output tells. */
+export type Sign =
+  | { type: 'model'; model: string }
+  | { type: 'said'; text: string }
+  | { type: 'tool'; action: string }
+  /** The CLI tries again after an error. */
+  | { type: 'retry'; failure: Failure }
+  | Result;
+
+/** The end of the CLI's turn. */
+export interface Result {
+  type: 'result';
+  failure?: Failure;
+  /** Absent when the CLI does not repeat it: it is then the last thing said. */
+  finalMessage?: string;
+  costUsd?: number;
+  tokens?: Tokens;
+}

@@ -1,0 +1,158 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { parseReset } from '../../src/agents/reset.ts';
+import { daemon, machine, read } from '../sandbox/setup.js';
+import { startModel } from '../support/model.js';
+import { printing, runOnce, turns } from './setup.js';
+
+const HOUR = 3_600_000;
+const RESULT = { type: 'result', subtype: 'success', is_error: false, result: 'QA GREEN', total_cost_usd: 0.25 };
+const VERDICT = { type: 'item.completed', item: { type: 'agent_message', text: 'QA GREEN' } };
+const COMPLETED = { type: 'turn.completed', usage: { input_tokens: 1_000_000, output_tokens: 0 } };
+
+describe.each(['claude', 'codex'])('%s', (runner) => {
+  test.each([
+    ['overloaded', { status: 529 }],
+    ['overloaded', { status: 500 }],
+    ['rate-limit', { status: 429 }],
+    ['quota', { status: 429, code: 'insufficient_quota' }],
+    ['quota', { status: 400, message: 'Your credit balance is too low to access the API.' }],
+    ['auth', { status: 403 }],
+    ['crash', { status: 400, message: 'The request is malformed.' }],
+  ])('is %s on %j', async (kind, reply) => {
+    const { run } = await runOnce(runner, () => reply);
+    expect(run).toMatchObject({ failure: { kind, detail: expect.any(String) }, finalMessage: '' });
+    expect(run.usage.costUsd).toBeUndefined();
+  });
+
+  test('stops at the first 401, and does not repeat the key', async () => {
+    const secret = `wrong-${crypto.randomUUID()}`;
+    const { run, model } = await runOnce(runner, turns(), { credential: { secret } });
+    expect(run.failure).toEqual({ kind: 'auth', detail: expect.stringContaining('Incorrect API key provided: ***') });
+    expect(model.requests).toHaveLength(1);
+  });
+
+  test('does not sit out a long retry-after', async () => {
+    const headers = { 'retry-after': '3600', 'x-should-retry': 'true' };
+    const { run, model } = await runOnce(runner, () => ({ status: 429, headers }));
+    expect(run.failure.kind).toBe('rate-limit');
+    expect(Math.round((run.failure.resetsAt - Date.now()) / HOUR)).toBe(1);
+    expect(model.requests).toHaveLength(1);
+  });
+
+  test('is not at fault for time that runs out while its vendor cannot be reached', async () => {
+    const closed = await startModel(turns());
+    await closed.close();
+    const credential = { baseUrl: closed.env.ANTHROPIC_BASE_URL };
+    const { run } = await runOnce(runner, turns(), { credential, timeoutMs: 3000 });
+    expect(run.failure).toMatchObject({ kind: 'overloaded', detail: expect.stringContaining('cannot reach') });
+  });
+
+  test.each([
+    ['idle', { idleMs: 3000 }],
+    ['timeout', { timeoutMs: 3000 }],
+  ])('one tool result and then silence is %s, with its work and its cost', async (kind, limits) => {
+    const { run, here } = await runOnce(runner, turns({ shell: 'echo work > file' }, { hang: true }), limits);
+    expect(run).toMatchObject({ failure: { kind }, usage: { costEstimated: true, toolCalls: 1 } });
+    expect(run.usage.tokens.input).toBeGreaterThanOrEqual(2000);
+    expect(run.usage.costUsd).toBeGreaterThan(0);
+    expect(read(here.cwd, 'file')).toBe('work\n');
+  });
+
+  test('can be cancelled', async () => {
+    const stop = new AbortController();
+    const script = ({ turn }) => (turn === 0 ? { shell: 'true' } : (stop.abort() ?? { hang: true }));
+    const { run } = await runOnce(runner, script, { signal: stop.signal });
+    expect(run.failure.kind).toBe('cancelled');
+    expect(run.usage.costUsd).toBeGreaterThan(0);
+  });
+
+  test('is a crash when it is killed', async () => {
+    const { run } = await runOnce(runner, turns({ say: 'QA GREEN', shell: 'kill -KILL $PPID' }, { hang: true }));
+    expect(run).toMatchObject({ failure: { kind: 'crash' }, finalMessage: '' });
+    expect(run.usage.costUsd).toBeGreaterThan(0);
+  });
+});
+
+test("a subscription's limit rests claude until the time in the vendor's header", async () => {
+  const reset = Math.floor((Date.now() + 2 * HOUR) / 1000);
+  const headers = { 'anthropic-ratelimit-unified-status': 'rejected', 'anthropic-ratelimit-unified-reset': `${reset}` };
+  const { run } = await runOnce('claude', () => ({ status: 429, headers }), { kind: 'subscription' });
+  expect(run.failure).toMatchObject({ kind: 'quota', resetsAt: reset * 1000 });
+});
+
+describe('output that the real CLIs have given in the field', () => {
+  const broken = { type: 'command_execution', exit_code: 1, aggregated_output: 'bwrap: No permissions' };
+  test.each([
+    ['a 403 with exit 0', 'auth', 'claude', printing({ ...RESULT, is_error: true, api_error_status: 403 })],
+    ['no login', 'auth', 'claude', printing({ ...RESULT, is_error: true, result: 'Not logged in' })],
+    ['its own budget', 'cap', 'claude', printing({ ...RESULT, subtype: 'error_max_budget_usd' })],
+    ['too many turns', 'crash', 'claude', printing({ ...RESULT, subtype: 'error_max_turns' })],
+    ['a result and then a bad exit', 'crash', 'claude', `${printing(RESULT)}exit 1`],
+    ['a result on stderr', 'crash', 'claude', `exec >&2; ${printing(RESULT)}`],
+    ['exit 0 with no result', 'crash', 'codex', printing(VERDICT)],
+    ['a flag that is gone', 'machine', 'codex', 'echo "error: unexpected argument --json" >&2; exit 2'],
+    ['a broken sandbox', 'machine', 'codex', printing({ type: 'item.completed', item: broken }, VERDICT, COMPLETED)],
+    ['endless output', 'crash', 'claude', `yes ${'x'.repeat(9999)}`],
+  ])('%s is %s', async (_, kind, runner, program) => {
+    const { run } = await runOnce(runner, turns(), { program });
+    expect(run).toMatchObject({ failure: { kind }, finalMessage: '' });
+  });
+
+  test('a limit that resets at 10:30pm gives that time', async () => {
+    const result = "You've hit your session limit · resets 10:30pm (UTC)";
+    const { run } = await runOnce('claude', turns(), { program: printing({ ...RESULT, is_error: true, result }) });
+    expect(run.failure.kind).toBe('quota');
+    expect(new Date(run.failure.resetsAt).toISOString()).toContain('T22:30:00');
+  });
+
+  test('a good result is kept when the process and its child hold stdout open', async () => {
+    const here = machine();
+    const { start, gone } = await daemon(here.cwd);
+    const { run } = await runOnce('claude', turns(), { here, program: `${start}\n${printing(RESULT)}sleep 600` });
+    expect(run).toMatchObject({ finalMessage: 'QA GREEN', usage: { costUsd: 0.25, costEstimated: false } });
+    expect(await gone).toBe(true);
+  });
+
+  test('an unlisted model is priced as the dearest', async () => {
+    const { run } = await runOnce('codex', turns(), { program: printing(VERDICT, COMPLETED), model: 'unheard-of' });
+    expect(run).toMatchObject({ finalMessage: 'QA GREEN', usage: { costUsd: 10, costEstimated: true } });
+  });
+
+  test('an earlier message does not stand in for a final one that is too long', async () => {
+    const long = `printf '{"type":"item.completed","item":{"text":"'; head -c 5000000 /dev/zero | tr '\\0' x; echo '"}}'`;
+    const { run } = await runOnce('codex', turns(), { program: `${printing(VERDICT)}${long}\n${printing(COMPLETED)}` });
+    expect(run).toMatchObject({ finalMessage: '', earlierMessages: ['QA GREEN'] });
+  });
+});
+
+describe('the time at which a limit resets', () => {
+  const now = Date.parse('2027-03-27T20:00:00Z');
+
+  test.each([
+    ['resets 10:30pm (UTC)', '2027-03-27T22:30:00Z'],
+    ['Resets at 7 PM (UTC)', '2027-03-28T19:00:00Z'],
+    ['resets 12am (Asia/Kolkata)', '2027-03-28T18:30:00Z'],
+    ['resets 9:07am (Europe/Paris)', '2027-03-28T07:07:00Z'],
+    ['resets Apr 2, 12pm (America/New_York)', '2027-04-02T16:00:00Z'],
+  ])('%s is %s', (words, time) => {
+    expect(parseReset(words, now)).toBe(Date.parse(time));
+  });
+
+  test.each(['resets soon', 'resets 13:75pm', 'resets 9am (Nowhere/Land)'])('%s is unknown', (words) => {
+    expect(parseReset(words, now)).toBeUndefined();
+  });
+
+  test("with no zone is the next such time on this machine's clock", () => {
+    fc.assert(
+      fc.property(fc.nat(23), fc.nat(59), (hour, minute) => {
+        const words = `resets ${hour % 12 || 12}:${String(minute).padStart(2, '0')}${hour < 12 ? 'am' : 'pm'}`;
+        const from = Date.parse('2027-01-15T10:20:30Z');
+        const time = new Date(parseReset(words, from));
+        expect([time.getHours(), time.getMinutes()]).toEqual([hour, minute]);
+        expect(Math.ceil((time - from) / (24 * HOUR))).toBe(1);
+      }),
+      { seed: 1, numRuns: 40 },
+    );
+  });
+});

@@ -1,0 +1,56 @@
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { openAgents } from '../../src/agents/open.ts';
+import { machine, writeFiles } from '../sandbox/setup.js';
+import { startModel } from '../support/model.js';
+
+export const CLIS = join(import.meta.dirname, '../../node_modules/.bin');
+
+/** A script that plays its replies in turn. */
+export function turns(...replies) {
+  return ({ turn }) => replies[turn];
+}
+
+export function credentialsOf({ env }, kind = 'key') {
+  return {
+    claude: { kind, secret: env.ANTHROPIC_API_KEY, baseUrl: env.ANTHROPIC_BASE_URL },
+    codex: { kind: 'key', secret: env.OPENAI_API_KEY, baseUrl: env.OPENAI_BASE_URL },
+  };
+}
+
+export function requestIn({ cwd, home }) {
+  const limits = { timeoutMs: 60_000, idleMs: 60_000 };
+  return { prompt: 'Do the work.', cwd, home, writable: [], readable: [], skills: [], env: {}, ...limits };
+}
+
+/**
+ * One run against a scripted model. `files` go into the clone. `program` stands in for the CLI, for what the real one
+ * cannot be made to do.
+ */
+export async function runOnce(runner, script, options = {}) {
+  const { here = machine(), files = {}, program, kind, credential, prices = {}, sandbox, ...request } = options;
+  const model = await startModel(script);
+  onTestFinished(() => model.close());
+  writeFiles(here.cwd, files);
+  if (program) writeFiles(here.root, { [`cli/${runner}`]: `#!/bin/sh\n${program}` });
+  const agents = openAgents({
+    sandbox: (await here.open(sandbox)).sandbox,
+    credentials: { [runner]: { ...credentialsOf(model, kind)[runner], ...credential } },
+    prices,
+    path: program ? join(here.root, 'cli') : CLIS,
+  });
+  const actions = [];
+  const run = await agents.run({
+    ...requestIn(here),
+    runner,
+    signal: new AbortController().signal,
+    onAction: (action) => actions.push(action),
+    ...request,
+  });
+  return { run, model, actions, here };
+}
+
+/** Shell that prints these lines of JSON. */
+export function printing(...lines) {
+  return `cat <<'END'\n${lines.map((line) => JSON.stringify(line)).join('\n')}\nEND\n`;
+}
