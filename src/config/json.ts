@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 import { findNodeAtLocation, getNodeValue, type Node, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
-import { z } from 'zod';
+import * as z from 'zod';
 import { UsageError } from '../errors.ts';
 
 export const MAX_JSON_CHARS = 1_000_000;

@@ -80,3 +80,6 @@ export interface Contract {
   acceptance: string[];
   alreadyCorrect: boolean;
 }
+
+/** The label that hands an item to Bellows. */
+export const LABEL = 'bellows';

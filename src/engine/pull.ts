@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const ciSchema = z.object({
   /** `held` awaits a writer's approval to run. `absent` means that nothing ran, which includes all skipped. */

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const RUNNERS = ['claude', 'codex'] as const;
 export const runnerSchema = z.enum(RUNNERS);

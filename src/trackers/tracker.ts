@@ -11,6 +11,8 @@ export interface Tracker {
   read(reference: string): Promise<Item | undefined>;
   /** Returns the item's `updatedAt` after the move. */
   move(uid: string, move: Move): Promise<string>;
+  /** For a tracker kept in the repository: pushes `commit` and the move together. False if the base moved first. */
+  moveOnto?(uid: string, move: Move, commit: string): Promise<boolean>;
   /** Creates the comment with this key, or brings its text up to date. Returns its `createdAt`. */
   comment(uid: string, key: string, body: string): Promise<string>;
   /** Creates the child with this key, handed to Bellows, or finds it and completes its links. */
@@ -53,5 +55,4 @@ export interface Child {
   blockedBy: string[];
 }
 
-/** The label that hands an item to Bellows. */
-export const LABEL = 'bellows';
+export { LABEL } from '../engine/item.ts';

@@ -1,0 +1,52 @@
+import type { AskDraft, Subject, Want } from './context.ts';
+import type { Draft } from './events.ts';
+import { effectKey } from './keys.ts';
+import type { Progress } from './state.ts';
+import { ALWAYS, tokenOf } from './steps.ts';
+
+/** Gates that the engine raises in any workflow. */
+export const BUILT_IN_GATES = [
+  'bounce',
+  'budget',
+  'ci',
+  'deploy-command',
+  'deploy-failed',
+  'deploy-unknown',
+  'edited',
+  'merge',
+  'parked',
+  'protected-path',
+  'question',
+  'security-high',
+  'smoke-failed',
+  'stuck',
+] as const;
+
+type Details = Omit<AskDraft, 'evidence' | 'step' | 'token' | 'cause'> & { evidence?: string };
+
+/** An ask that stands until it is answered or what the step looked at changes. */
+export function boundAsk(subject: Subject, step: string, details: Details, token = tokenOf(subject, step)): AskDraft {
+  return { evidence: '', commit: subject.progress.work?.sha, step, token, ...details };
+}
+
+/** An ask that goes away by itself when its cause does. Approving it waives the cause. */
+export function causedAsk(subject: Subject, cause: string, details: Details): Want {
+  const commit = subject.progress.work?.sha;
+  return { do: 'ask', ask: { evidence: '', commit, step: '', cause, approve: 'waive', ...details } };
+}
+
+export function askEvent({ progress, workflow }: Subject, draft: AskDraft): Draft {
+  // An item that is parked in a state of its own comes back only when a person moves it.
+  const token = workflow.definition.parkIn ? ALWAYS : draft.token;
+  const ask = { ...draft, token, id: effectKey(progress, 'ask') };
+  return { event: 'gate', gate: ask.gate, decision: 'asked', ask };
+}
+
+export function say({ progress }: Subject, tag: string, heading: string, text: string): Draft[] {
+  return progress.silent ? [] : [{ event: 'comment', key: effectKey(progress, tag), heading, text }];
+}
+
+/** Parked, as opposed to resting at a gate that the workflow foresees. */
+export function isParked({ ask }: Progress): boolean {
+  return Boolean(ask && (ask.rejected || ['parked', 'question', 'smoke-failed'].includes(ask.gate)));
+}

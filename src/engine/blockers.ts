@@ -1,0 +1,55 @@
+import { causedAsk, isParked } from './asks.ts';
+import { type Context, type Subject, type Want, wait } from './context.ts';
+import type { Link } from './item.ts';
+import type { Progress } from './state.ts';
+import { mergeCommitOf } from './steps.ts';
+
+type Standing = 'done' | 'open' | 'cancelled' | 'rejected' | 'parked' | 'closed';
+export type Blocker = { id: string; standing: Standing };
+
+/** Waits for the items that block this one, and for the merge of the item that a bug was raised on. */
+export function decideBlockers(subject: Subject): Want | undefined {
+  const { progress, workflow, state } = subject;
+  const until = workflow.definition.blockersUntil;
+  const blockers = progress.blockers.map((link) => standingOf(subject, link, until));
+  const parent = progress.origin?.bug ? state.items.get(progress.origin.parent) : undefined;
+  if (parent) blockers.push(standingOf(subject, parent, 'merged'));
+  return waitFor(subject, blockers, 'waits for');
+}
+
+/** No wait is endless: one on an item that will not move by itself goes to a person, who may waive it. */
+export function waitFor(subject: Subject, blockers: Blocker[], verb: string): Want | undefined {
+  const { progress } = subject;
+  const open = blockers.filter(({ id, standing }) => standing !== 'done' && !progress.waived.includes(`wait:${id}`));
+  if (open.length === 0) return undefined;
+  const stuck = open.filter(({ standing }) => standing !== 'open');
+  const first = stuck.find(({ id }) => progress.ask?.cause === `wait:${id}`) ?? stuck[0];
+  if (!first || progress.silent) return wait(`${verb} ${open.map(({ id }) => id).join(', ')}`);
+  return causedAsk(subject, `wait:${first.id}`, {
+    gate: 'stuck',
+    reason: `This item ${verb} ${first.id}, which is ${first.standing}. Approving waives the wait.`,
+  });
+}
+
+export function standingOf(
+  { state, seen, workflow }: Context,
+  link: Link | Progress,
+  until: 'finished' | 'merged',
+): Blocker {
+  const { id, uid } = link;
+  const progress = state.items.get(state.ids.get(uid) ?? '');
+  if (progress && until === 'merged' && mergeCommitOf(progress)) return { id, standing: 'done' };
+  if (progress && !progress.closed) return { id, standing: progress.done ? 'done' : troubleOf(progress) };
+  const item = seen.get(uid)?.item;
+  const closed = (item ?? link).closed;
+  if (closed === 'done' || closed === 'cancelled') return { id, standing: closed };
+  if (progress) return { id, standing: 'parked' };
+  const isDone = item ? workflow.stage(item.state)?.final : state.finished.has(uid);
+  return { id, standing: isDone ? 'done' : 'open' };
+}
+
+export function troubleOf(progress: Progress): Standing {
+  if (progress.closed) return 'closed';
+  if (progress.ask?.rejected) return 'rejected';
+  return isParked(progress) ? 'parked' : 'open';
+}

@@ -1,0 +1,55 @@
+import picomatch from 'picomatch';
+import type { Condition } from '../workflows/schema.ts';
+import type { Subject } from './context.ts';
+import { factsOf } from './facts.ts';
+import type { Finding } from './verdict.ts';
+
+type Tests = {
+  [Key in keyof Condition]-?: (value: NonNullable<Condition[Key]>, subject: Subject, findings: Finding[]) => boolean;
+};
+
+const tests: Tests = {
+  flagged: (value, subject) => factsOf(subject).flags.length > 0 === value,
+  estimateOver: (value, subject) => (factsOf(subject).estimate ?? 0) > value,
+  label: (value, { item }) => item.labels.includes(value.toLowerCase()),
+  hasCi: (value, { expectsCi, progress }) => (expectsCi || Boolean(progress.sawCi)) === value,
+  hasVerify: (value, { config }) => config.verify.length > 0 === value,
+  touches: (globs, { progress }) => progress.work?.files.some(matcher(globs)) ?? false,
+  diff: ({ maxFiles = Infinity, maxLines = Infinity, only }, { progress: { work } }) =>
+    work !== undefined &&
+    work.files.length <= maxFiles &&
+    work.lines <= maxLines &&
+    (!only || work.files.every(matcher(only))),
+  reported: ({ field, startsWith = '' }, { progress }) => {
+    const line = progress.report[field.toLowerCase()];
+    return Boolean(line?.toLowerCase().startsWith(startsWith.toLowerCase()) && line.trim());
+  },
+  finding: (wanted, _subject, findings) => findings.some((finding) => isSuch(finding, wanted)),
+  not: (condition, subject, findings) => !holds(condition, subject, findings),
+  any: (conditions, subject, findings) => conditions.some((condition) => holds(condition, subject, findings)),
+};
+
+export function holds(condition: Condition | undefined, subject: Subject, findings: Finding[] = []): boolean {
+  return Object.entries(condition ?? {}).every(
+    ([key, value]) => value === undefined || tests[key as keyof Tests](value as never, subject, findings),
+  );
+}
+
+export function isSuch(finding: Finding, wanted: Condition['finding'] = {}): boolean {
+  return (
+    (wanted.severity?.includes(finding.severity) ?? true) &&
+    (wanted.contractMandated ?? finding.contractMandated) === finding.contractMandated &&
+    (wanted.uncertain ?? finding.uncertain) === finding.uncertain
+  );
+}
+
+const matchers = new WeakMap<string[], (path: string) => boolean>();
+
+function matcher(globs: string[]): (path: string) => boolean {
+  const known = matchers.get(globs);
+  if (known) return known;
+  const isMatch = picomatch(globs, { dot: true, nocase: true });
+  const made = (path: string): boolean => isMatch(path);
+  matchers.set(globs, made);
+  return made;
+}

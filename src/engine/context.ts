@@ -1,0 +1,91 @@
+import type { Config } from '../config/schema.ts';
+import type { Workflow } from '../workflows/workflow.ts';
+import type { Draft } from './events.ts';
+import type { Item } from './item.ts';
+import type { Pull } from './pull.ts';
+import type { Ask, Holder } from './records.ts';
+import type { Runner } from './run.ts';
+import type { Progress, State } from './state.ts';
+
+/** What stays the same for a whole tick. */
+export interface Rules {
+  workflow: Workflow;
+  config: Config;
+  tracker: string;
+  /** The tracker has no comments. */
+  silent: boolean;
+  repository: string;
+  /** The vendors that have a key and a CLI. */
+  runners: Runner[];
+  /** Vendors on a subscription, whose dollars cap nothing by default. */
+  subscriptions: Runner[];
+  /** The base branch has workflows that should run on a pull request. */
+  expectsCi: boolean;
+}
+
+/** Everything that `decide` and `route` may look at. */
+export interface Context extends Rules {
+  state: State;
+  now: number;
+  me: Holder;
+  /** Ids of holders that are known to be dead. */
+  dead: ReadonlySet<string>;
+  /** The latest look at each item, by uid. */
+  seen: ReadonlyMap<string, Seen>;
+  deadline: number;
+  /** The uid that `--issue` names. */
+  only?: string;
+  /** Why no step may start, and why no new item may be taken up. */
+  noSteps?: string;
+  noNewItems?: string;
+  /** In a serial workflow, the item that has been started on the tracker. */
+  claimed?: string;
+}
+
+/** One look at an item and what surrounds it. */
+export interface Seen {
+  item: Item;
+  pull?: Pull;
+  /** The tip of the item's branch. */
+  tip?: string;
+  history?: History;
+}
+
+/** How a merge commit relates to other work. */
+export interface History {
+  commit: string;
+  /** Ids of the other items whose merged work it holds and production does not. */
+  holds: string[];
+  /** What production ran when this was worked out, and whether that holds the commit. */
+  live?: string;
+  isLive: boolean;
+}
+
+export interface Subject extends Context, Seen {
+  progress: Progress;
+}
+
+export type Decision =
+  /** `person`: only a person can end the wait. */
+  | { do: 'wait'; reason: string; person?: boolean }
+  /** Read the item in full, then decide again. */
+  | { do: 'look'; reason: string }
+  /** Record these, then decide again. */
+  | { do: 'record'; reason: string; events: Draft[] }
+  /** Record these, which take the lease, then do what the lease says. */
+  | { do: 'run'; reason: string; events: Draft[] }
+  /** End the step that this holder is running. */
+  | { do: 'stop'; reason: string };
+
+export type AskDraft = Omit<Ask, 'id'>;
+
+/** What an item would do next if no ask were open. */
+export type Want = Decision | { do: 'ask'; ask: AskDraft };
+
+export function wait(reason: string, person?: boolean): Decision {
+  return { do: 'wait', reason, person };
+}
+
+export function record(reason: string, ...events: Draft[]): Decision {
+  return { do: 'record', reason, events };
+}

@@ -1,0 +1,109 @@
+import type { Context, Decision, Seen } from './context.ts';
+import { decide } from './decide.ts';
+import { type Draft, type Event, stamp } from './events.ts';
+import { fold } from './fold.ts';
+import type { Item } from './item.ts';
+import type { Result } from './result.ts';
+import { route } from './route.ts';
+import { copyState, type State } from './state.ts';
+
+/** An item settles after a few decisions for each step of its workflow; more would be a fault in `decide`. */
+const MAX_DECISIONS = 500;
+
+export interface Plan {
+  events: Event[];
+  /** The state once those are recorded. */
+  state: State;
+  /** By item id, in working order. */
+  items: Map<string, Planned>;
+}
+
+export interface Planned {
+  item: Item;
+  /** The reasons of the decisions that were recorded on the way to `decision`. */
+  steps: string[];
+  decision: Decision;
+}
+
+export interface Inputs {
+  /** Events that are waiting to be recorded. */
+  pending: Event[];
+  results: Result[];
+  /** Items to leave alone, with the reason. */
+  skipped: (item: Item) => string | undefined;
+}
+
+/** Routes the results, then decides for every item until each waits or runs. One plan is one ledger commit. Pure. */
+export function plan(base: Context, { pending, results, skipped }: Inputs): Plan {
+  const state = copyState(base.state);
+  const events: Event[] = [];
+  const context = { ...base, state };
+  function add(drafts: Draft[], issue?: string): void {
+    for (const draft of drafts) {
+      const event = stamp(draft, context.now, issue);
+      events.push(event);
+      fold(state, event);
+    }
+  }
+  add(pending);
+  for (const result of results) {
+    const progress = state.items.get(result.issue);
+    const seen = context.seen.get(progress?.uid ?? '');
+    if (progress && seen) add(route({ ...context, ...seen, progress }, result), result.issue);
+    else if (state.leases.has(result.issue)) add([{ event: 'release', gen: result.gen }], result.issue);
+  }
+
+  const order = workingOrder(context);
+  const items = new Map<string, Planned>();
+  let recorded: number;
+  // What is recorded for one item can free another that was decided before it.
+  do {
+    recorded = events.length;
+    context.claimed = claimedItem(context);
+    for (const seen of order) {
+      const { item } = seen;
+      const earlier = items.get(item.id);
+      if (earlier?.decision.do === 'run') continue;
+      const steps = earlier?.steps ?? [];
+      const reason = skipped(item);
+      let decision: Decision = reason ? { do: 'wait', reason } : decide(context, seen);
+      while (decision.do === 'record') {
+        if (steps.push(decision.reason) > MAX_DECISIONS)
+          throw new Error(`${item.id} does not settle: ${decision.reason}`);
+        add(decision.events, item.id);
+        decision = decide(context, seen);
+      }
+      if (decision.do === 'run') add(decision.events, item.id);
+      items.set(item.id, { item, steps, decision });
+    }
+  } while (events.length > recorded);
+  return { events, state, items };
+}
+
+/** By the epic's priority and age, so that one epic's ready work comes before the next's; then the item's own. */
+function workingOrder({ seen, state, only }: Context): Seen[] {
+  const chosen = [...seen.values()].filter(({ item }) => !only || item.uid === only);
+  const ranked = chosen.map((one) => {
+    const origin = state.items.get(one.item.id)?.origin ?? state.born.get(one.item.uid);
+    const parent = one.item.parent ?? state.items.get(origin?.parent ?? '')?.uid;
+    return { one, epic: seen.get(parent ?? '')?.item ?? one.item };
+  });
+  ranked.sort((a, b) => compare(a.epic, b.epic) || compare(a.one.item, b.one.item));
+  return ranked.map(({ one }) => one);
+}
+
+function compare(a: Item, b: Item): number {
+  if (a.priority !== b.priority) return a.priority - b.priority;
+  if (a.createdAt !== b.createdAt) return a.createdAt < b.createdAt ? -1 : 1;
+  // A tracker without a clock lists its items in their order.
+  return a.createdAt ? a.id.length - b.id.length || Number(a.id > b.id) - Number(a.id < b.id) : 0;
+}
+
+function claimedItem({ workflow, seen, state }: Context): string | undefined {
+  if (!workflow.definition.serial) return undefined;
+  const first = workflow.definition.stages[0]?.name ?? '';
+  const claims = [...seen.values()].filter(
+    ({ item }) => !item.closed && workflow.isBefore(first, item.state) && !workflow.stage(item.state)?.final,
+  );
+  return claims.find(({ item }) => !state.items.get(item.id)?.ask)?.item.id;
+}

@@ -1,0 +1,34 @@
+import type { Budget, Rework } from '../workflows/schema.ts';
+import { makesWork } from '../workflows/workflow.ts';
+import type { Subject } from './context.ts';
+import type { Draft, EventOf } from './events.ts';
+import { stepIdsFrom } from './steps.ts';
+
+type Round = Omit<EventOf<'rework'>, 'v' | 'ts' | 'event' | 'step' | 'clears'>;
+
+/** Hands findings to a step, and voids what has to be done again after it. */
+export function reworkEvents(subject: Subject, rework: Rework, round: Round): Draft[] {
+  const { workflow, progress } = subject;
+  function writesCode(id: string): boolean {
+    const step = workflow.step(id);
+    return step !== undefined && makesWork(step);
+  }
+  // A repair builds on what the first author wrote; a new design has to be built again.
+  const clears = stepIdsFrom(workflow, rework.stage).filter((id) => !(writesCode(rework.step) && writesCode(id)));
+  const moves: Draft[] =
+    progress.stage === rework.stage ? [] : [{ event: 'state', from: progress.stage, to: rework.stage }];
+  return [{ event: 'rework', step: rework.step, clears, ...round }, ...moves];
+}
+
+/** The number of rounds that a loop has had, if it may have no more. */
+export function spentRounds({ config, progress }: Subject, { counter, at, past }: Budget): number | undefined {
+  const named = at ?? past ?? 0;
+  const edge = named === 'bounceLimit' ? config.budgets.perEdge[counter] : undefined;
+  const limit = edge ?? (typeof named === 'number' ? named : config.budgets[named]);
+  const rounds = progress.counters[counter] ?? 0;
+  return rounds >= (at === undefined ? limit : limit - 1) ? rounds : undefined;
+}
+
+export function afterRounds(rounds: number): string {
+  return `after ${rounds} ${rounds === 1 ? 'round' : 'rounds'} of fixes`;
+}

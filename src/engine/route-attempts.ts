@@ -1,0 +1,28 @@
+import { oneLine } from '../text/safe.ts';
+import { askEvent, boundAsk } from './asks.ts';
+import type { Subject } from './context.ts';
+import type { Draft } from './events.ts';
+import type { Lease } from './records.ts';
+
+export const MAX_CRASHES = 3;
+
+export function crashed(subject: Subject, lease: Lease, detail: string): Draft[] {
+  const error: Draft = { event: 'error', step: lease.step, detail: oneLine(detail, 500), counts: 'crash' };
+  if (subject.progress.crashes + 1 < MAX_CRASHES) return [error];
+  const evidence = `${lease.step} ended ${MAX_CRASHES} times without finishing. The last time, ${detail}`;
+  return [error, parked(subject, lease, 'repeated transient death', evidence)];
+}
+
+/** No verdict earns one more run, with a reminder. */
+export function unclear(subject: Subject, lease: Lease, why: string): Draft[] {
+  const error: Draft = { event: 'error', step: lease.step, detail: why, counts: 'unclear' };
+  if (subject.progress.unclear === undefined) return [error];
+  return [error, parked(subject, lease, `${lease.step} gave no clear verdict, twice: ${why}`)];
+}
+
+export function parked(subject: Subject, { slot, step = '', token }: Lease, reason: string, evidence = ''): Draft {
+  return askEvent(
+    subject,
+    boundAsk(subject, slot ?? step, { gate: 'parked', reason, evidence, retry: 'again' }, token),
+  );
+}

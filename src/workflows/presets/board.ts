@@ -1,0 +1,88 @@
+import type { DefinitionInput, Outcome, Rework } from '../schema.ts';
+
+type StepInput = NonNullable<DefinitionInput['detours']>[number];
+
+const pass = { do: 'pass' } satisfies Outcome;
+const cleared = { clean: { do: 'pass', fileBugs: true }, advice: { do: 'pass', fileBugs: true } } as const;
+const redevelop: Rework = { step: 'developer', stage: 'dev' };
+const fix = { ...redevelop, budget: { counter: 'ci', past: 'bounceLimit', gate: 'bounce' } } as const;
+
+const WATCHED = [
+  '**/*{auth,secret,credential,payment,billing}*{,/**}',
+  '**/{.env,.env.*,*.env,*.pem,*.key}',
+  '**/{key,keys,*[._-]key,*[._-]keys,*apikey,*apikeys}{,[._-]*,/**}',
+];
+
+function owner(role: string, verdicts: Record<string, Outcome>): StepInput {
+  const always = { question: { do: 'question' }, error: { do: 'crash' } } as const;
+  return { kind: 'agent', id: role, role, form: 'json', posts: true, verdicts: { ...verdicts, ...always } };
+}
+
+export const board = {
+  name: 'board',
+  blockersUntil: 'merged',
+  roles: {
+    designer: { runner: 'claude' },
+    developer: { runner: 'claude' },
+    'security-advisor': { runner: 'claude' },
+    tester: { runner: 'other' },
+    'code-reviewer': { runner: 'other' },
+    analyst: { runner: 'claude' },
+  },
+  fix,
+  stages: [
+    { name: 'spec', steps: [owner('designer', { advance: pass })] },
+    {
+      name: 'dev',
+      steps: [
+        {
+          ...owner('developer', { submitted: pass, reject: { do: 'back', to: ['spec'] } }),
+          changes: 'work',
+          needs: ['diff'],
+        },
+        { kind: 'ci', id: 'ci', when: { hasCi: true } },
+        {
+          kind: 'check',
+          id: 'verify',
+          when: { hasCi: false },
+          verdicts: {
+            PASS: pass,
+            FAIL_FIXABLE: { do: 'rework', ...fix },
+            INCONCLUSIVE: {
+              do: 'park',
+              reason: 'This repository has no CI, and nothing can stand in for it: {reason}',
+            },
+          },
+        },
+        {
+          ...owner('security-advisor', {
+            ...cleared,
+            veto: { do: 'ask', gate: 'veto', sticky: true, retry: redevelop },
+            hold: { do: 'ask', gate: 'hold', sticky: true, retry: redevelop },
+          }),
+          when: { touches: WATCHED },
+        },
+      ],
+    },
+    {
+      name: 'test',
+      steps: [
+        { ...owner('tester', { advance: pass, reject: { do: 'back', to: ['dev'] } }), changes: 'patch' },
+        owner('code-reviewer', { ...cleared, reject: { do: 'back', to: ['dev'] } }),
+      ],
+    },
+    { name: 'done', steps: [{ kind: 'deploy', id: 'deploy-staging', target: 'staging', of: 'work' }] },
+    {
+      name: 'staging',
+      steps: [
+        { kind: 'gate', id: 'prod-deploy', reason: 'Production deploy', retry: redevelop, releases: true },
+        { kind: 'merge', id: 'merge' },
+        { kind: 'deploy', id: 'deploy-prod', target: 'prod', of: 'merge' },
+      ],
+    },
+    { name: 'prod', final: true },
+    { name: 'epic_decompose', label: 'epic', steps: [owner('analyst', { decomposed: { do: 'split' } })] },
+    { name: 'epic_integrating', steps: [{ kind: 'join', id: 'children' }] },
+    { name: 'epic_done', final: true, summary: true },
+  ],
+} satisfies DefinitionInput;

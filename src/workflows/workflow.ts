@@ -1,0 +1,95 @@
+import type { Definition, Outcome, Stage, Step } from './schema.ts';
+
+/** What a pass of a step stays true for: anything, the item's text, the patch, or the exact commit. */
+export type Binding = 'nothing' | 'text' | 'change' | 'commit';
+
+/** Steps of every workflow with pull requests: push the branch and open its pull request; take in a person's push. */
+export const DELIVER = 'deliver';
+export const SYNC = 'sync';
+
+/** A definition, indexed for the questions that the engine asks of it. */
+export class Workflow {
+  private readonly steps = new Map<string, Step>();
+  private readonly bindings = new Map<string, Binding>();
+  private readonly paths = new Map<string, Stage[]>();
+  readonly definition: Definition;
+
+  constructor(definition: Definition) {
+    this.definition = definition;
+    for (const step of allSteps(definition)) this.steps.set(step.id, step);
+    for (const stage of definition.stages) this.paths.set(stage.name, walk(definition.stages, stage));
+    for (const root of this.roots()) {
+      let hasCode = false;
+      for (const step of this.path(root.name).flatMap((stage) => stage.steps)) {
+        hasCode ||= makesWork(step);
+        this.bindings.set(step.id, bindingOf(step, hasCode));
+      }
+    }
+    for (const step of definition.detours) this.bindings.set(step.id, bindingOf(step, true));
+  }
+
+  step(id: string): Step | undefined {
+    return this.steps.get(id);
+  }
+
+  stage(name: string): Stage | undefined {
+    return this.paths.get(name)?.[0];
+  }
+
+  /** This stage and all that follow it. Empty for a name that is no stage. */
+  path(from: string): Stage[] {
+    return this.paths.get(from) ?? [];
+  }
+
+  isBefore(earlier: string, later: string): boolean {
+    return earlier !== later && this.path(earlier).some((stage) => stage.name === later);
+  }
+
+  binding(stepId: string): Binding {
+    return this.bindings.get(stepId) ?? 'nothing';
+  }
+
+  /** The stages in which an item may start: none later than the one in which the work is written. */
+  entries(labels: string[] = []): Stage[] {
+    const roots = this.roots();
+    const root = roots.find((stage) => stage.label && labels.includes(stage.label.toLowerCase())) ?? roots[0];
+    const path = this.path(root?.name ?? '');
+    const workAt = path.findIndex((stage) => stage.steps.some(makesWork));
+    return path.slice(0, Math.max(workAt, 0) + 1);
+  }
+
+  roots(): Stage[] {
+    return this.definition.stages.filter((stage, index) => index === 0 || stage.label);
+  }
+}
+
+export function allSteps(definition: Definition): Step[] {
+  return [...definition.stages.flatMap((stage) => stage.steps), ...definition.detours];
+}
+
+export function outcomesOf(step: Step, status?: string): Outcome[] {
+  if (!('verdicts' in step)) return [];
+  return Object.entries(step.verdicts).flatMap(([key, outcomes]) => (!status || key === status ? outcomes : []));
+}
+
+export function makesWork(step: Step): boolean {
+  return step.kind === 'agent' && step.changes === 'work';
+}
+
+function bindingOf(step: Step, hasCode: boolean): Binding {
+  if (makesWork(step)) return 'nothing';
+  if (!hasCode) return 'text';
+  return step.kind === 'check' || step.kind === 'ci' ? 'commit' : 'change';
+}
+
+function walk(stages: Stage[], from: Stage): Stage[] {
+  const path: Stage[] = [];
+  let stage: Stage | undefined = from;
+  while (stage && !path.includes(stage)) {
+    path.push(stage);
+    if (stage.final) break;
+    const next: string | undefined = stage.next;
+    stage = next ? stages.find(({ name }) => name === next) : stages[stages.indexOf(stage) + 1];
+  }
+  return path;
+}
