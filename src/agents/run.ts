@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { cp, mkdir, realpath, writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import type { Failure, Usage } from '../engine/run.ts';
 import { Meter, type Pricing } from '../sandbox/meter.ts';
@@ -118,7 +119,7 @@ async function watch(
       cwd: request.cwd,
       home: request.home,
       writable: request.writable,
-      readable: [...request.readable, ...needsOf(cli)],
+      readable: [...request.readable, ...needsOf(cli, [homedir()])],
       env: { ...request.env, ...launch.env },
       input: request.prompt,
       timeoutMs: request.timeoutMs,

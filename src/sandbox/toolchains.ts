@@ -40,7 +40,7 @@ export function toolchainsOn(path: string, { system, closed }: Bounds): string[]
 }
 
 /** What must be readable for one program to work. */
-export function needsOf(program: string, closed: string[] = []): string[] {
+export function needsOf(program: string, closed: string[]): string[] {
   const real = realPath(program);
   if (!real) return [];
   const folder = dirname(real);
