@@ -9,6 +9,8 @@ export interface Secret extends Span {
 const MORE_RULES = {
   anthropic: /\bsk-ant-(?:oat|ort|admin)\d\d-[\w-]{40,}/g,
   aws: /\b(?:AKIA|ASIA)[A-Z2-7]{16}\b/g,
+  // Ed25519 keys are shorter than the preset's least.
+  privatekey: /-----BEGIN PRIVATE KEY-----[\s\\rn]+MC4CAQ[\w+/]{58}[\s\\rn]+-----END PRIVATE KEY-----/g,
   linear: /\blin_oauth_\w{32,}/g,
 };
 /** `filter-comments` would let the work switch the scan off; `gcp` reads files, and `privatekey` finds its keys too. */

@@ -19,6 +19,7 @@ interface Command {
 const ANY_VERB = /approve|reject|retry|answer/i;
 const COMMAND =
   /^(?<slash>\/ ?)?(?<verb>approved?|reject|retry|answer)(?:(?<mark> ?[:,.!](?: |$)|:| -+ )| |$)(?<words>.*)$/;
+const SEPARATOR = /^(?::|(?:[,.!]|[-–—]+)(?=\s|$))\s*/;
 const GATE = /^[\p{L}\p{N}][\p{L}\p{N}_-]*/u;
 const COURTESY = /(?:^|[ ,.!-]{1,4})(?:please|thanks|thank you|lgtm|looks good|ship it|[👍🚀✅🎉🙏]\p{EMod}?)$/u;
 const REFUSAL = /(?:\b(?:not|never|cannot|dont)|n['’]t) (?:\w+ )?approv/i;
@@ -71,13 +72,13 @@ function commandIn(line: string): Command | undefined {
   const { slash, verb, mark, words = '' } = COMMAND.exec(undress(line).toLowerCase())?.groups ?? {};
   // A list of things to do is not the doing of them.
   if (!verb || BULLET.test(typed(line))) return undefined;
-  const rest = restOf(line, line.search(ANY_VERB) + verb.length).replace(/^(?:[:,.!]|[-–—]+(?=\s))\s*/, '');
+  const rest = restOf(line, line.search(ANY_VERB) + verb.length).replace(SEPARATOR, '');
   return { verb, words: words.trim(), marked: Boolean(slash ?? mark), rest };
 }
 
 function replyOf(command: Command): Reply | undefined {
   const { verb, words, marked, rest } = command;
-  const isQuestion = /\?[!?)]*$/.test(words);
+  const isQuestion = /\?[!)]{0,3}$/.test(words);
   if (verb === 'reject') return isQuestion && !words.includes(' ') ? undefined : rejection(command);
   if (verb.startsWith('approve')) return isQuestion ? undefined : approval(command);
   if (marked) return { verb: verb === 'retry' ? 'retry' : 'answer', text: rest };
@@ -101,7 +102,7 @@ function approval({ verb, words, marked }: Command): Reply | undefined {
 function rejection({ words, rest }: Command): Reply {
   const gate = GATE.exec(words)?.[0];
   if (!gate) return { verb: 'reject', text: rest };
-  const text = restOf(rest, rest.search(/[\s:,]|$/)).replace(/^(?:[:,]|[-–—]+(?=\s))\s*/, '');
+  const text = restOf(rest, rest.search(/[\s:,]|$/)).replace(SEPARATOR, '');
   return { verb: 'reject', gate, text };
 }
 

@@ -104,7 +104,7 @@ function defuseAroundCode(markdown: string): string | undefined {
     if (surplus.has(node)) {
       result += `${defuse(source.slice(done, start))} \\|`;
       done = start + 1;
-    } else if (node.type === 'code' || (node.type === 'inlineCode' && !followsUrl(source, start))) {
+    } else if (node.type === 'code' || (node.type === 'inlineCode' && isSureCode(source, start, end))) {
       const code = source.slice(start, end);
       result += defuse(source.slice(done, start));
       result += node.type === 'code' ? codeBlock(node, code, node === last) : code;
@@ -114,11 +114,11 @@ function defuseAroundCode(markdown: string): string | undefined {
   return result + defuse(source.slice(done));
 }
 
-/** A bare URL swallows the backtick that follows it, so what looks like code there is not. */
-function followsUrl(source: string, start: number): boolean {
+/** A span is not code for every renderer if HTML could start on its next line, or a bare URL swallow its backtick. */
+function isSureCode(source: string, start: number, end: number): boolean {
   const before = source.slice(Math.max(0, start - 2_000), start);
   const word = before.slice(Math.max(before.lastIndexOf(' '), before.lastIndexOf('\n')) + 1);
-  return word.length === 2_000 || /:\/\/|www\./i.test(word);
+  return !source.slice(start, end).includes('\n') && word.length < 2_000 && !/:\/\/|www\./i.test(word);
 }
 
 /** The block with only a language after its fence, where text would be hidden, and closed if nothing else ends it. */
