@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import type { RestEndpointMethodTypes } from '@octokit/rest';
 import type { Ci } from '../../engine/pull.ts';
 import type { GitHub } from './client.ts';
-import { unlessMissing } from './failure.ts';
+import { statusOf } from './failure.ts';
 import { cut } from './fields.ts';
 import { PAGE } from './transport.ts';
 
@@ -103,23 +103,32 @@ async function summarize(signals: Signal[]): Promise<Ci> {
   return { state, detail: (await Promise.all(parts)).join(state === 'red' ? '\n\n' : ', ') };
 }
 
-async function outputOf({ api, repo }: GitHub, check: CheckRun): Promise<string> {
+async function outputOf(github: GitHub, check: CheckRun): Promise<string> {
+  const { api, repo } = github;
   const { title, summary, text, annotations_count } = check.output;
   const [annotations, log] = await Promise.all([
     annotations_count > 0 ? api.rest.checks.listAnnotations({ ...repo, check_run_id: check.id }) : undefined,
     // A job of Actions leaves `output` empty: what went wrong is in its log.
-    isJob(check)
-      ? unlessMissing(api.rest.actions.downloadJobLogsForWorkflowRun({ ...repo, job_id: check.id }))
-      : undefined,
+    isJob(check) ? logOf(github, check) : '',
   ]);
   const notes = annotations?.data.filter((note) => note.annotation_level === 'failure') ?? [];
   return [
     cut([title, summary, text].filter(Boolean).join('\n'), PART_LIMIT),
     cut(notes.map((note) => `${note.path}:${note.start_line}: ${note.message}`).join('\n'), PART_LIMIT),
-    typeof log?.data === 'string' ? endOfFailure(log.data) : '',
+    endOfFailure(log),
   ]
     .filter(Boolean)
     .join('\n');
+}
+
+async function logOf({ api, repo }: GitHub, job: CheckRun): Promise<string> {
+  try {
+    return String((await api.rest.actions.downloadJobLogsForWorkflowRun({ ...repo, job_id: job.id })).data);
+  } catch (error) {
+    // Logs expire, and come from another host that a runner's firewall may block. The job is red all the same.
+    if (statusOf(error)) return '';
+    throw error;
+  }
 }
 
 /** The lines that lead up to a log's last error. Only the job's clean-up comes after it. */

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { retry } from '@octokit/plugin-retry';
 import { type ThrottlingOptions, throttling } from '@octokit/plugin-throttling';
@@ -93,8 +94,8 @@ function connector({ apiUrl, repository }: GitHubOptions): (options: ApiOptions)
     throw new ThrottledError(`GitHub's rate limit is reached until ${until}. A tick after that goes on from here.`);
   }
 
-  // GitHub allows 180 writes a minute, of which 80 may create content.
-  const queues: object = { write: perMinute(150), notifications: perMinute(75) };
+  // GitHub allows 180 writes a minute, of which 80 may create content. The id keeps other clients out of our queues.
+  const queues: object = { id: randomUUID(), write: perMinute(150), notifications: perMinute(75) };
   const throttle = { ...queues, onRateLimit: rest, onSecondaryRateLimit: rest } satisfies ThrottlingOptions;
 
   return (options) => {
@@ -104,14 +105,14 @@ function connector({ apiUrl, repository }: GitHubOptions): (options: ApiOptions)
       userAgent: 'bellows',
       log: SILENT,
       request: { fetch, log: SILENT },
-      retry: { doNotRetry: [400, 401, 403, 404, 405, 409, 410, 422, 429, 451] },
+      retry: { retries: RETRIES, doNotRetry: [400, 401, 403, 404, 405, 409, 410, 422, 429, 451] },
       throttle,
     });
     api.hook.wrap('request', async (request, call) => {
       stopIfThrottled();
       // A POST whose reply was lost may have worked. Only its caller knows whether a second one is harmless.
       const isRepeatable = call.method !== 'POST' || call.request.repeatable;
-      call.request = { ...call.request, retries: isRepeatable ? RETRIES : 0 };
+      call.request = { ...call.request, retries: isRepeatable ? undefined : 0 };
       call.headers['x-github-api-version'] = '2022-11-28';
       try {
         return await request(call);

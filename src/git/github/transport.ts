@@ -15,7 +15,7 @@ export function cachingFetch(): (url: string, init: RequestInit) => Promise<Resp
     const response = await fetch(url, { ...init, headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
     // Read here, where a failure is retried: Octokit takes a body that breaks off for an empty list.
     const text = await response.text();
-    if (cached && response.status === 304) return new Response(cached.text, { headers: cached.headers });
+    if (cached && response.status === 304) return replay(url, cached.text, { headers: cached.headers });
 
     const etag = response.headers.get('etag');
     if (isRead) cache.delete(url);
@@ -24,8 +24,13 @@ export function cachingFetch(): (url: string, init: RequestInit) => Promise<Resp
       const [oldest] = cache.keys();
       if (oldest && cache.size > CACHED_REPLIES) cache.delete(oldest);
     }
-    return new Response(text || null, response);
+    return replay(url, text, response);
   };
+}
+
+/** Octokit's paging reads the reply's URL, which a constructed one lacks. */
+function replay(url: string, text: string, init: ResponseInit): Response {
+  return Object.defineProperty(new Response(text || null, init), 'url', { value: url });
 }
 
 function canBeReused(text: string, headers: Headers): boolean {

@@ -64,7 +64,7 @@ export async function toItem(
     priority: priorityOf(labels),
     labels,
     invited: labels.includes(LABEL),
-    // A guess that costs no request. It is replaced by a lookup wherever it decides anything.
+    // A guess that costs no request. It stands only in the listing of an item that was already taken up.
     byMember: ['OWNER', 'MEMBER', 'COLLABORATOR'].includes(issue.author_association ?? ''),
     parent: issue.parent_issue_url ? uidAt(issue.parent_issue_url, issue) : undefined,
     blockers: hasNoBlockers(issue) ? [] : undefined,

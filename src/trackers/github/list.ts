@@ -18,11 +18,11 @@ export async function listItems(github: GitHub, options: TrackerOptions, query: 
   const issues = [...open.values(), ...others].filter((issue) => !issue.pull_request);
   const comments = await commentsSince(github, issues, query.since);
 
+  const known = new Set(query.known);
   const items: Item[] = [];
   for (const issue of issues.toSorted((a, b) => a.number - b.number)) {
     const item = await toItem(people, options, issue, comments.get(issue.url) ?? []);
-    const authorDecides = !item.invited && !query.known.includes(item.uid);
-    items.push(authorDecides ? { ...item, byMember: await people.isWriter(issue.user) } : item);
+    items.push(known.has(item.uid) ? item : { ...item, byMember: await people.isWriter(issue.user) });
   }
   return items;
 }

@@ -1,0 +1,111 @@
+import { found, Refusal } from './http.js';
+
+/** `member` keeps its membership private, so `association` does not show that it may write. */
+const ACCOUNTS = {
+  owner: { login: 'Owner', type: 'User', permission: 'admin', association: 'OWNER' },
+  member: { login: 'Member', type: 'User', permission: 'write', association: 'CONTRIBUTOR' },
+  'other-member': { login: 'Other-Member', type: 'User', permission: 'write', association: 'MEMBER' },
+  triager: { login: 'Triager', type: 'User', permission: 'read', association: 'COLLABORATOR' },
+  stranger: { login: 'Stranger', type: 'User', permission: 'read', association: 'NONE' },
+  bot: { login: 'other-app[bot]', type: 'Bot', association: 'NONE' },
+  actions: { login: 'github-actions[bot]', type: 'Bot', association: 'NONE' },
+  app: { login: 'bellows-app[bot]', type: 'Bot', association: 'NONE' },
+};
+
+export function account(who) {
+  if (!ACCOUNTS[who]) throw new Error(`Nobody is called ${who}. Use one of ${Object.keys(ACCOUNTS).join(', ')}.`);
+  return ACCOUNTS[who];
+}
+
+export function accountByLogin(login) {
+  return Object.values(ACCOUNTS).find((entry) => entry.login.toLowerCase() === login.toLowerCase());
+}
+
+export function user(who) {
+  const { login, type } = account(who);
+  return { login, type };
+}
+
+/** What issues and pull requests share: numbers, comments, labels and the clock. */
+export function openStore({ url, repository, origin, isPublic }) {
+  let lastId = 5000;
+  let second = 0;
+  const store = {
+    url,
+    origin,
+    isPublic,
+    repository,
+    apiUrl: `${url}/repos/${repository}`,
+    issues: [],
+    comments: [],
+    labels: [],
+    nextId: () => ++lastId,
+
+    now() {
+      second = Math.max(second + 1, Math.floor(Date.now() / 1000));
+      return new Date(second * 1000).toISOString().replace('.000', '');
+    },
+
+    touch(issue) {
+      issue.updatedAt = store.now();
+      return issue.updatedAt;
+    },
+
+    issue(number) {
+      const issue = found(store.issues[Number(number) - 1]);
+      if (issue.deleted) throw new Refusal(410, 'This issue was deleted');
+      return issue;
+    },
+
+    open({ title, body, who, pull }) {
+      const createdAt = store.now();
+      const number = store.issues.length + 1;
+      const lists = { labels: [], events: [], edits: [], blockedBy: [] };
+      const issue = { id: store.nextId(), number, title, body, who, pull, createdAt, updatedAt: createdAt, ...lists };
+      store.issues.push(issue);
+      return issue;
+    },
+
+    record(issue, event, who, more = {}, at = store.touch(issue)) {
+      issue.events.push({ id: store.nextId(), event, actor: user(who), created_at: at, ...more });
+    },
+
+    findLabel: (name) => store.labels.find((label) => label.toLowerCase() === name.toLowerCase()),
+
+    label(issue, typed, who, at) {
+      if (!store.findLabel(typed)) store.labels.push(typed);
+      const name = store.findLabel(typed);
+      if (issue.labels.includes(name)) return;
+      issue.labels.push(name);
+      store.record(issue, 'labeled', who, { label: { name } }, at);
+    },
+
+    unlabel(issue, typed, who) {
+      const name = store.findLabel(typed);
+      found(issue.labels.includes(name));
+      issue.labels = issue.labels.filter((label) => label !== name);
+      store.record(issue, 'unlabeled', who, { label: { name } });
+    },
+
+    /** With no reason it reopens. */
+    close(issue, reason, who) {
+      issue.closed = reason;
+      store.record(issue, reason ? 'closed' : 'reopened', who);
+    },
+
+    comment(issue, body, who) {
+      const at = store.touch(issue);
+      const comment = { id: store.nextId(), issue, body, who, createdAt: at, updatedAt: at };
+      store.comments.push(comment);
+      return comment;
+    },
+
+    editComment(id, body) {
+      const comment = found(store.comments.find((entry) => entry.id === Number(id)));
+      return Object.assign(comment, { body, updatedAt: store.now() });
+    },
+
+    commentsOn: (issue) => store.comments.filter((comment) => comment.issue === issue),
+  };
+  return store;
+}
