@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Api, Repo } from './client.ts';
 import { unlessMissing } from './failure.ts';
 import { query } from './graphql.ts';

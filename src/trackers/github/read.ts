@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Item } from '../../engine/item.ts';
 import type { GitHub } from '../../git/github/client.ts';
 import { query } from '../../git/github/graphql.ts';
