@@ -11,7 +11,7 @@ import { type Due, dueStep, lastStage, mergeCommitOf, textToken } from './steps.
 /** What the workflow asks for next. */
 export function advance(subject: Subject): Want {
   const { item, progress, workflow } = subject;
-  if (item.problem) return wait(item.problem, true);
+  if (item.problem) return wait(item.problem, 'needs-you');
   const edited = `edited:${textToken(item)}`;
   if (item.editedByStranger && !progress.waived.includes(edited)) {
     const reason = `${item.editedByStranger}, who has no write access, changed the text after it was handed to Bellows.`;

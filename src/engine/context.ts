@@ -65,9 +65,11 @@ export interface Subject extends Context, Seen {
   progress: Progress;
 }
 
+/** `ready` only lacks its turn; only a person can end `needs-you`; `ignored` is not Bellows's to work. */
+export type WaitKind = 'waiting' | 'ready' | 'running' | 'needs-you' | 'finished' | 'ignored';
+
 export type Decision =
-  /** `person`: only a person can end the wait. */
-  | { do: 'wait'; reason: string; person?: boolean }
+  | { do: 'wait'; reason: string; kind: WaitKind }
   /** Read the item in full, then decide again. */
   | { do: 'look'; reason: string }
   /** Record these, then decide again. */
@@ -82,8 +84,8 @@ export type AskDraft = Omit<Ask, 'id'>;
 /** What an item would do next if no ask were open. */
 export type Want = Decision | { do: 'ask'; ask: AskDraft };
 
-export function wait(reason: string, person?: boolean): Decision {
-  return { do: 'wait', reason, person };
+export function wait(reason: string, kind: WaitKind = 'waiting'): Decision {
+  return { do: 'wait', reason, kind };
 }
 
 export function record(reason: string, ...events: Draft[]): Decision {

@@ -16,14 +16,14 @@ export function decide(context: Context, seen: Seen): Decision {
   const progress = context.state.items.get(seen.item.id);
   if (!progress) return decideTakeUp(context, seen, decideNext);
   if (progress.uid !== seen.item.uid || progress.tracker !== context.tracker) {
-    return wait(`the ledger has another unfinished item called ${progress.id}, from ${progress.tracker}`, true);
+    return wait(`the ledger has another unfinished item called ${progress.id}, from ${progress.tracker}`, 'needs-you');
   }
   const subject = { ...context, ...seen, progress };
   const lease = context.state.leases.get(progress.id);
   if (lease) return decideLease(subject, lease);
   const moves = decideOwnMove(subject) ?? decideMoves(subject);
   if (moves) return moves;
-  const next = progress.done ? wait('is finished') : decideNext(subject);
+  const next = progress.done ? wait('is finished', 'finished') : decideNext(subject);
   return next.do === 'wait' && hasUnsent(subject) ? startSending(subject, next.reason) : next;
 }
 
@@ -32,9 +32,9 @@ function decideLease(subject: Subject, lease: Lease): Decision {
   if (lease.holder.id === subject.me.id) {
     // A deploy that is cut short has an unknown outcome, which is worse than one that finishes.
     const reason = lease.step && !lease.deploys ? interruption(subject) : undefined;
-    return reason ? { do: 'stop', reason } : wait(doing);
+    return reason ? { do: 'stop', reason } : wait(doing, 'running');
   }
-  if (isLive(subject, lease)) return wait(`${doing} in another tick, which holds it until ${lease.until}`);
+  if (isLive(subject, lease)) return wait(`${doing} (its lease ends at ${lease.until})`, 'running');
   const lost = route(subject, { kind: 'lost', issue: subject.progress.id, gen: lease.gen });
   return decideOwnMove(subject) ?? record('lost its runner', ...lost);
 }
@@ -78,10 +78,10 @@ function isFirm({ workflow }: Subject, { rejected, token, step }: OpenAsk): bool
 }
 
 function awaitReply(subject: Subject, { gate, reason, rejected }: OpenAsk): Decision {
-  if (subject.progress.silent) return wait(reason, true);
+  if (subject.progress.silent) return wait(reason, 'needs-you');
   const waiting = rejected
     ? wait(`is parked: \`${gate}\` was rejected`)
-    : wait(`waits at \`${gate}\`: ${reason}`, true);
+    : wait(`waits at \`${gate}\`: ${reason}`, 'needs-you');
   return decideReplies(subject) ?? waiting;
 }
 

@@ -33,6 +33,8 @@ export interface Item {
   blockers?: Link[];
   /** Why it cannot be worked as it stands, with the fix. */
   problem?: string;
+  /** Why it is parked, where the tracker keeps that beside the state. */
+  reason?: string;
   /** Names the stranger who edited the text after the item was handed over. */
   editedByStranger?: string;
   /** Oldest first. */

@@ -26,7 +26,7 @@ export function decideMoves(subject: Subject): Decision | undefined {
   if (landed) return landed;
 
   const closed = whyClosed(subject);
-  if (closed) return progress.closed ? wait(closed) : record(closed, { event: 'closed', detail: closed });
+  if (closed) return progress.closed ? wait(closed, 'ignored') : record(closed, { event: 'closed', detail: closed });
   const moved = item.state !== progress.shown;
   const wasParked = progress.closed || (moved && progress.shown === workflow.definition.parkIn);
   if (workflow.definition.parkIn && (wasParked || isMovedBack(subject))) {

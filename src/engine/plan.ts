@@ -1,4 +1,4 @@
-import type { Context, Decision, Seen } from './context.ts';
+import { type Context, type Decision, type Seen, wait } from './context.ts';
 import { decide } from './decide.ts';
 import { type Draft, type Event, stamp } from './events.ts';
 import { fold } from './fold.ts';
@@ -66,7 +66,7 @@ export function plan(base: Context, { pending, results, skipped }: Inputs): Plan
       if (earlier?.decision.do === 'run') continue;
       const steps = earlier?.steps ?? [];
       const reason = skipped(item);
-      let decision: Decision = reason ? { do: 'wait', reason } : decide(context, seen);
+      let decision: Decision = reason ? wait(reason) : decide(context, seen);
       while (decision.do === 'record') {
         if (steps.push(decision.reason) > MAX_DECISIONS)
           throw new Error(`${item.id} does not settle: ${decision.reason}`);

@@ -68,7 +68,7 @@ export function decideMerge(subject: Subject, step: StepOf<'merge'>): Want {
   const { progress, config } = subject;
   if (mergeCommitOf(progress)) return pass(subject, step.id, 'the pull request is merged');
   if (config.merge === 'on-approval') return startChore(subject, step.id);
-  return wait(`is approved, and waits for a person to merge ${progress.pull?.url}`, true);
+  return wait(`is approved, and waits for a person to merge ${progress.pull?.url}`, 'needs-you');
 }
 
 export function decideDeploy(subject: Subject, step: StepOf<'deploy'>): Want {
@@ -77,7 +77,7 @@ export function decideDeploy(subject: Subject, step: StepOf<'deploy'>): Want {
   const settings = config.deploy[target];
   const commit = step.of === 'merge' ? mergeCommitOf(progress) : progress.work?.sha;
   if (settings === false) return pass(subject, step.id, `deploy.${target} is false`);
-  if (!commit) return wait('has no merged commit to deploy', true);
+  if (!commit) return wait('has no merged commit to deploy', 'needs-you');
   if (!settings?.run && !settings?.onMerge) {
     const cause = `no-command:${target}:${commit}`;
     if (progress.waived.includes(cause)) return pass(subject, step.id, `a person saw to ${target}`);

@@ -98,17 +98,21 @@ function leaseEvent(subject: Subject, terms: Terms, ms?: number): Extract<Draft,
 
 function whyNothingStarts({ state, noSteps }: Subject): Decision | undefined {
   if (state.pausedBy) return wait(`Bellows was paused by ${state.pausedBy}; \`bellows resume\` lets it go on`);
-  return noSteps ? wait(noSteps) : undefined;
+  return noSteps ? wait(noSteps, 'ready') : undefined;
 }
 
 function whyNoLongRun(subject: Subject): Decision | undefined {
   const fits = subject.now + subject.config.budgets.maxMinutesPerRun * MINUTE_MS <= subject.deadline;
-  return whyNothingStarts(subject) ?? (fits ? undefined : wait("a run would not fit before this tick's deadline"));
+  return (
+    whyNothingStarts(subject) ?? (fits ? undefined : wait("a run would not fit before this tick's deadline", 'ready'))
+  );
 }
 
 function whyNoSlot(subject: Subject): Decision | undefined {
   const { maxConcurrent } = subject.config.pace;
-  return busyLeases(subject).length < maxConcurrent ? undefined : wait(`waits for one of ${maxConcurrent} slots`);
+  return busyLeases(subject).length < maxConcurrent
+    ? undefined
+    : wait(`waits for one of ${maxConcurrent} slots`, 'ready');
 }
 
 function whyOverBudget({ progress, config, now }: Subject): string | undefined {

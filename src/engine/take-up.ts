@@ -33,28 +33,33 @@ export function decideTakeUp(context: Context, seen: Seen, decideNext: (subject:
 
 function whyNot({ state, workflow, config, only }: Context, item: Item): Decision | undefined {
   const finishedAt = state.finished.get(item.uid);
-  if (item.closed) return wait(item.closed === 'done' ? 'is finished' : 'was cancelled');
-  if (workflow.stage(item.state)?.final) return wait('is finished');
+  if (item.closed) return item.closed === 'done' ? wait('is finished', 'finished') : wait('was cancelled', 'ignored');
+  if (workflow.stage(item.state)?.final) return wait('is finished', 'finished');
   if (finishedAt !== undefined) {
     const isMovedBack = workflow.stage(item.state) && !item.movedByAutomation && item.updatedAt >= finishedAt;
-    if (!isMovedBack) return wait('is finished');
+    if (!isMovedBack) return wait('is finished', 'finished');
   }
-  if (item.problem) return wait(item.problem, true);
-  if (item.state === workflow.definition.parkIn) return wait(`is ${item.state}`, true);
+  if (item.problem) return wait(item.problem, 'needs-you');
+  if (item.state === workflow.definition.parkIn)
+    return wait(`is ${item.state}${item.reason ? `: ${item.reason}` : ''}`, 'needs-you');
   if (state.born.get(item.key ?? '')?.whole === false) return wait('is still being created');
   const isEarly = workflow.entries(item.labels).some(({ name }) => name === item.state);
   const isWanted = item.invited || state.born.has(item.uid) || (config.takeUp === 'all' && item.byMember && isEarly);
-  return isWanted || only === item.uid ? undefined : wait(`no one with write access has given it the label ${LABEL}`);
+  return isWanted || only === item.uid
+    ? undefined
+    : wait(`no one with write access has given it the label ${LABEL}`, 'ignored');
 }
 
 function whyNotNow({ state, workflow, claimed, noNewItems }: Context, item: Item): Decision | undefined {
   if (!workflow.definition.serial) return undefined;
   for (const progress of state.items.values()) {
     if (!workflow.stage(progress.stage) || progress.closed) continue;
-    if (!progress.ask || hasUnsent({ workflow, progress })) return wait(`is ready, and waits for ${progress.id}`);
+    if (!progress.ask || hasUnsent({ workflow, progress }))
+      return wait(`is ready, and waits for ${progress.id}`, 'ready');
   }
-  if (claimed) return claimed === item.id ? undefined : wait(`is ready, and waits for ${claimed}, which is claimed`);
-  return noNewItems ? wait(`is ready, but ${noNewItems}`) : undefined;
+  if (claimed)
+    return claimed === item.id ? undefined : wait(`is ready, and waits for ${claimed}, which is claimed`, 'ready');
+  return noNewItems ? wait(`is ready, but ${noNewItems}`, 'ready') : undefined;
 }
 
 function takeEvent({ workflow, tracker, silent }: Context, item: Item): Extract<Draft, { event: 'take' }> {

@@ -88,7 +88,11 @@ const agentStep = z.strictObject({
   role: z.union([id, z.strictObject({ chosen: id }), z.strictObject({ notChosen: id })]),
   form: z.enum(['line', 'report', 'json']),
   verdicts,
-  prompt: z.string().optional().describe('A shipped prompt, such as `board/tester`, unless you have your own.'),
+  prompt: z
+    .string()
+    .regex(/^[a-z-]+\/[a-z-]+$/, 'must name a shipped prompt, such as board/tester')
+    .optional()
+    .describe('A shipped prompt, such as `board/tester`, unless you have your own.'),
   changes: z
     .enum(['discard', 'work', 'separate', 'patch'])
     .default('discard')

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DEFAULT_TEST_FILES, defaultTest } from '../../src/tick/checks/default-test.ts';
+import { DEFAULT_TEST_FILES, defaultTest } from '../../src/git/default-test.ts';
 
 const script = (test) => ({ 'package.json': JSON.stringify({ scripts: { test } }) });
 

@@ -13,7 +13,7 @@ function warden(retry?: Rework): Record<string, Outcome> {
 
 const anvil = { kind: 'agent', role: 'anvil', form: 'line', posts: true, informs: true } as const;
 
-export const bellows = {
+export const bellows: DefinitionInput = {
   name: 'bellows',
   roles: {
     anvil: { runner: 'claude' },
@@ -163,4 +163,4 @@ export const bellows = {
       ],
     },
   ],
-} satisfies DefinitionInput;
+};

@@ -18,7 +18,7 @@ function owner(role: string, verdicts: Record<string, Outcome>): StepInput {
   return { kind: 'agent', id: role, role, form: 'json', posts: true, verdicts: { ...verdicts, ...always } };
 }
 
-export const board = {
+export const board: DefinitionInput = {
   name: 'board',
   blockersUntil: 'merged',
   roles: {
@@ -85,4 +85,4 @@ export const board = {
     { name: 'epic_integrating', steps: [{ kind: 'join', id: 'children' }] },
     { name: 'epic_done', final: true, summary: true },
   ],
-} satisfies DefinitionInput;
+};

@@ -23,7 +23,7 @@ function graded(contract: Outcome[]): Record<string, Outcome[]> {
   return { clean: [...failing, { do: 'pass' }], reject: [...failing, { do: 'pass', when: { finding: {} } }] };
 }
 
-export const goals = {
+export const goals: DefinitionInput = {
   name: 'goals',
   delivery: 'base',
   serial: true,
@@ -90,4 +90,4 @@ export const goals = {
       verdicts: graded([{ ...contractDefect, when: { finding: mandated } }]),
     },
   ],
-} satisfies DefinitionInput;
+};

@@ -1,5 +1,6 @@
-import { MAKEFILES, parseMakefile } from '../../git/makefile.ts';
-import { packageScripts } from '../../git/package-scripts.ts';
+import type { Files } from './files.ts';
+import { MAKEFILES, parseMakefile } from './makefile.ts';
+import { packageScripts } from './package-scripts.ts';
 
 /** The root files whose text `defaultTest` may ask for. */
 export const DEFAULT_TEST_FILES = [...MAKEFILES, 'package.json', 'yarn.lock'];
@@ -29,6 +30,15 @@ const PYTHON = [
 
 const PYTHON_TEST = /(?:^|\/)test_[^/]*\.py$|_test\.py$/;
 const NO_OP = /^(?:(?:echo|printf|exit|true|false|:)(?:\s|$)|$)/;
+
+export async function defaultTestOf(files: Files): Promise<string[] | undefined> {
+  const [paths, texts] = await Promise.all([files.all(), files.read(DEFAULT_TEST_FILES)]);
+  return defaultTest({
+    paths,
+    has: (path) => paths.includes(path),
+    read: (path) => texts[DEFAULT_TEST_FILES.indexOf(path)],
+  });
+}
 
 /** The shell commands that test a repo which names none: install from its lockfiles, then its test command. */
 export function defaultTest(tree: Tree): string[] | undefined {

@@ -1,0 +1,52 @@
+import { getInput, setSecret } from '@actions/core';
+import type { Settings } from '../config/settings.ts';
+import { UsageError } from '../errors.ts';
+
+/** Each of these inputs is the variable that the CLI reads. An empty input leaves the variable as it is. */
+const VARIABLES = {
+  'linear-api-key': 'LINEAR_API_KEY',
+  'linear-team': 'LINEAR_TEAM',
+  'github-token': 'GITHUB_TOKEN',
+  'github-app-id': 'GITHUB_APP_ID',
+  'github-app-key': 'GITHUB_APP_KEY',
+  'anthropic-api-key': 'ANTHROPIC_API_KEY',
+  'claude-code-oauth-token': 'CLAUDE_CODE_OAUTH_TOKEN',
+  'openai-api-key': 'OPENAI_API_KEY',
+  'slack-webhook': 'GATE_WEBHOOK',
+  'preview-url': 'PREVIEW_URL',
+};
+
+export interface Inputs {
+  settings: Settings;
+  issue?: string;
+  drain: boolean;
+  dryRun: boolean;
+}
+
+export function readInputs(): Inputs {
+  const given = Object.entries(VARIABLES).flatMap(([input, name]) =>
+    getInput(input) ? [[name, getInput(input)]] : [],
+  );
+  const settings: Settings = {
+    cwd: process.env.GITHUB_WORKSPACE ?? process.cwd(),
+    env: { ...process.env, ...Object.fromEntries(given) },
+    tracker: getInput('tracker'),
+    gates: getInput('gates'),
+    prompts: getInput('prompts'),
+    inAction: true,
+    onSecret: setSecret,
+  };
+  return {
+    settings,
+    issue: getInput('issue') || undefined,
+    drain: choice('drain', ['false', 'true']) === 'true',
+    dryRun: choice('dry-run', ['false', 'true']) === 'true' || choice('mode', ['tick', 'plan']) === 'plan',
+  };
+}
+
+/** The first value is the default. */
+function choice(input: string, values: [string, string]): string {
+  const value = getInput(input).toLowerCase() || values[0];
+  if (values.includes(value)) return value;
+  throw new UsageError(`The input ${input} is ${JSON.stringify(getInput(input))}. Use ${values.join(' or ')}.`);
+}

@@ -1,0 +1,17 @@
+import { reply, setPaused } from '../tick/control.ts';
+import { type CommonFlags, print, projectOf } from './shared.ts';
+
+export async function pauseCommand(paused: boolean, flags: CommonFlags): Promise<void> {
+  const message = await setPaused(await projectOf(flags), paused);
+  print(flags, { paused, message }, [message]);
+}
+
+export async function replyCommand(
+  verb: 'retry' | 'answer',
+  id: string,
+  words: string[],
+  flags: CommonFlags,
+): Promise<void> {
+  const message = await reply(await projectOf(flags), verb, id, words.join(' '));
+  print(flags, { message }, [message]);
+}

@@ -1,0 +1,60 @@
+import { Command, CommanderError } from 'commander';
+import { version } from '../../package.json';
+import { fail } from './shared.ts';
+
+const program = new Command('bellows')
+  .description("Runs a team's coding agents unattended.")
+  .version(version)
+  .exitOverride()
+  .showSuggestionAfterError();
+
+/** A command that reads the project. Each loads its own code, so a tick does not pay for the cockpit. */
+function command(usage: string, description: string): Command {
+  return program
+    .command(usage)
+    .description(description)
+    .option('--tracker <name>', 'linear, github or goals')
+    .option('--gates <file>', 'the config file (default: gates.json)')
+    .option('--prompts <folder>', 'your own prompts (default: prompts)')
+    .option('--json', 'print data as JSON');
+}
+
+command('tick', 'work until nothing can move')
+  .option('--issue <id>', 'work this item only')
+  .option('--drain', 'go on to the next goal until none is ready')
+  .option('--dry-run', 'say what would happen, and write nothing')
+  .action(async (flags) => (await import('./tick.ts')).tickCommand(flags));
+command('plan', 'print the matrix of items that are ready, for one job each')
+  .option('--issue <id>', 'this item only')
+  .action(async (flags) => (await import('./plan.ts')).planCommand(flags));
+command('status', 'show where every item stands').action(async (flags) =>
+  (await import('./status.ts')).statusCommand(flags),
+);
+command('explain <id>', 'say why an item stands where it does').action(async (id, flags) =>
+  (await import('./explain.ts')).explainCommand(id, flags),
+);
+command('pause', 'let no runner start another step').action(async (flags) =>
+  (await import('./control.ts')).pauseCommand(true, flags),
+);
+command('resume', 'end a pause').action(async (flags) => (await import('./control.ts')).pauseCommand(false, flags));
+command('retry <id> [guidance...]', 'give a parked item another round; never passes a gate').action(
+  async (id, words, flags) => (await import('./control.ts')).replyCommand('retry', id, words, flags),
+);
+command('answer <id> <text...>', "answer an agent's question").action(async (id, words, flags) =>
+  (await import('./control.ts')).replyCommand('answer', id, words, flags),
+);
+
+/** `--once`, `--watch` and `--issue ID` with no command mean `tick`, `run` and `tick --issue ID`. */
+function withCommand(args: string[]): string[] {
+  if (!args[0]?.startsWith('-')) return args;
+  const rest = args.filter((arg) => arg !== '--once' && arg !== '--watch');
+  if (args.includes('--watch')) return ['run', ...rest];
+  return args.some((arg) => /^--(?:once$|issue\b)/.test(arg)) ? ['tick', ...rest] : args;
+}
+
+// A reader such as `head` may go away before the output ends.
+process.stdout.on('error', () => undefined);
+program.parseAsync(withCommand(process.argv.slice(2)), { from: 'user' }).catch((error) => {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else fail(error);
+});

@@ -1,0 +1,62 @@
+import type { Credential } from '../agents/agent.ts';
+import type { Runner } from '../engine/run.ts';
+import { UsageError } from '../errors.ts';
+import { TRACKERS, type TrackerName } from './schema.ts';
+
+/** How Bellows was started. The Action turns its inputs into the variables that the CLI reads. */
+export interface Settings {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  tracker?: string;
+  gates?: string;
+  prompts?: string;
+  /** The checkout is a runner's, and a missing CLI or sandbox may be installed. */
+  inAction?: boolean;
+  /** Gets each secret that Bellows comes to hold, for the runner to mask. */
+  onSecret?: (value: string) => void;
+}
+
+export const SECRET_VARIABLES = [
+  'LINEAR_API_KEY',
+  'GITHUB_TOKEN',
+  'GITHUB_APP_KEY',
+  'ANTHROPIC_API_KEY',
+  'CLAUDE_CODE_OAUTH_TOKEN',
+  'OPENAI_API_KEY',
+  'GATE_WEBHOOK',
+];
+
+/** A variable's value, without the line end that pasting leaves. Blank is unset. */
+export function variable({ env }: Pick<Settings, 'env'>, name: string): string | undefined {
+  return env[name]?.trim() || undefined;
+}
+
+export function trackerOf(settings: Settings, configured: TrackerName | undefined): TrackerName {
+  const given = settings.tracker?.trim().toLowerCase();
+  if (!given) return configured ?? (variable(settings, 'LINEAR_API_KEY') ? 'linear' : 'goals');
+  const tracker = TRACKERS.find((name) => name === given);
+  if (tracker) return tracker;
+  throw new UsageError(
+    `The tracker ${JSON.stringify(settings.tracker)} is unknown. Use one of: ${TRACKERS.join(', ')}.`,
+  );
+}
+
+export function credentialsOf(settings: Settings): Partial<Record<Runner, Credential>> {
+  function credential(kind: Credential['kind'], name: string, upstream: string): Credential | undefined {
+    const secret = variable(settings, name);
+    return secret ? { kind, secret, baseUrl: variable(settings, upstream) } : undefined;
+  }
+  return {
+    claude:
+      credential('key', 'ANTHROPIC_API_KEY', 'ANTHROPIC_BASE_URL') ??
+      credential('subscription', 'CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_BASE_URL'),
+    codex: credential('key', 'OPENAI_API_KEY', 'OPENAI_BASE_URL'),
+  };
+}
+
+export function timeoutOverride(settings: Settings): number | undefined {
+  const text = variable(settings, 'AGENT_TIMEOUT_MIN');
+  if (text === undefined) return undefined;
+  if (/^\d*\.?\d+$/.test(text) && Number(text) > 0) return Number(text);
+  throw new UsageError(`AGENT_TIMEOUT_MIN is ${JSON.stringify(text)}. Give a number of minutes, such as 45 or 0.5.`);
+}

@@ -1,0 +1,181 @@
+import { resolve } from 'node:path';
+import { execa } from 'execa';
+import { BellowsError } from '../errors.ts';
+
+/** The name by which Bellows knows its own commits. */
+export const COMMITTER = 'Bellows';
+/** Hosts such as Vercel build only commits whose author they know, and they know this one. */
+const ACTIONS_BOT = '41898282+github-actions[bot]@users.noreply.github.com';
+const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
+const TIMEOUT_MS = 15 * 60_000;
+
+export interface GitOptions {
+  input?: string | Uint8Array;
+  inputFile?: string;
+  env?: Record<string, string>;
+  cwd?: string;
+}
+
+export interface GitExit {
+  code: number | undefined;
+  stdout: Buffer;
+  stderr: string;
+}
+
+export interface NewCommit {
+  parents: string[];
+  message: string;
+  /** Unset: the first parent's. */
+  tree?: string;
+  /** Content, an object that exists already, or `null` to remove the path. */
+  files?: Record<
+    string,
+    string | Uint8Array | { mode: string; content: string } | { mode: string; sha: string } | null
+  >;
+  /** Gives the same commit whoever makes it, and whenever. */
+  reproducible?: boolean;
+}
+
+export interface Checkout {
+  root: string;
+  gitDir: string;
+  isShallow: boolean;
+  originUrl?: string;
+  author: string;
+}
+
+/** The user's repository, reached through plumbing only: nothing here touches the index or the working tree. */
+export class Repo {
+  readonly checkout: Checkout;
+
+  constructor(checkout: Checkout) {
+    this.checkout = checkout;
+  }
+
+  /** Nothing, if `cwd` is in no repository. */
+  static async open(cwd: string): Promise<Repo | undefined> {
+    const [place, settings] = await Promise.all([
+      runGit(['rev-parse', '--show-toplevel', '--git-common-dir', '--is-shallow-repository'], { cwd }),
+      runGit(['config', '--get-regexp', '^(user\\.(name|email)|remote\\.origin\\.url)$'], { cwd }),
+    ]);
+    if (place.code !== 0 && /not a git repository/.test(place.stderr)) return undefined;
+    const [root = '', gitDir = '', shallow] = textOf(['rev-parse'], place).split('\n');
+    const lines = settings.stdout.toString().split('\n');
+    const config = new Map(lines.map((line) => [line.split(' ')[0], line.slice(line.indexOf(' ') + 1)]));
+    const [name, email] = [config.get('user.name') || COMMITTER, config.get('user.email') || ACTIONS_BOT].map((part) =>
+      part.replace(/[<>]/g, ''),
+    );
+    const originUrl = config.get('remote.origin.url');
+    const isShallow = shallow === 'true';
+    return new Repo({ root, gitDir: resolve(cwd, gitDir), isShallow, originUrl, author: `${name} <${email}>` });
+  }
+
+  run(args: string[], options: GitOptions = {}): Promise<GitExit> {
+    return runGit(args, { cwd: this.checkout.root, ...options });
+  }
+
+  /** What the command printed. Throws if it fails. */
+  async git(args: string[], options?: GitOptions): Promise<string> {
+    return textOf(args, await this.run(args, options));
+  }
+
+  /** What a `-z` command printed, split. */
+  async fields(args: string[]): Promise<string[]> {
+    return (await this.git(args)).split('\0').filter(Boolean);
+  }
+
+  async has(sha: string): Promise<boolean> {
+    return (await this.run(['cat-file', '-e', `${sha}^{commit}`])).code === 0;
+  }
+
+  async isAncestor(ancestor: string, of: string): Promise<boolean> {
+    return (await this.run(['merge-base', '--is-ancestor', ancestor, of])).code === 0;
+  }
+
+  /** The blobs that `<commit>:<path>` or an object id names, in one process. */
+  async blobs(names: string[]): Promise<(Buffer | undefined)[]> {
+    if (names.length === 0) return [];
+    const args = ['cat-file', '--batch'];
+    const exit = await this.run(args, { input: names.map((name) => `${name.replaceAll('\n', ' ')}\n`).join('') });
+    if (exit.code !== 0) textOf(args, exit);
+    let at = 0;
+    return names.map(() => {
+      const end = exit.stdout.indexOf('\n', at);
+      const header = /^[0-9a-f]+ (?<type>\w+) (?<size>\d+)$/.exec(exit.stdout.toString('utf8', at, end))?.groups;
+      at = end + 1 + (header ? Number(header.size) + 1 : 0);
+      return header?.type === 'blob' ? exit.stdout.subarray(end + 1, at - 1) : undefined;
+    });
+  }
+
+  async read(commit: string, paths: string[]): Promise<(string | undefined)[]> {
+    const blobs = await this.blobs(paths.map((path) => `${commit}:${path}`));
+    return blobs.map((blob) => blob && new TextDecoder('utf-8', { ignoreBOM: true }).decode(blob));
+  }
+
+  /** Writes a commit, its trees and its blobs in one process, and points no ref at it. */
+  async commit({ parents, message, tree, files = {}, reproducible }: NewCommit): Promise<string> {
+    const author = reproducible ? `${COMMITTER} <${ACTIONS_BOT}>` : this.checkout.author;
+    const when = `${reproducible ? 0 : Math.floor(Date.now() / 1000)} +0000`;
+    const ref = 'refs/bellows/new';
+    const parts = [
+      `commit ${ref}\nmark :1\nauthor ${author} ${when}\n`,
+      `committer ${COMMITTER} ${author.slice(author.indexOf('<'))} ${when}\n`,
+      ...data(`${message.replaceAll('\0', '').trim()}\n`),
+      ...parents.map((parent, index) => `${index === 0 ? 'from' : 'merge'} ${parent}\n`),
+      tree ? `M 040000 ${tree} ""\n` : '',
+      ...Object.entries(files).flatMap(([name, file]) => {
+        const path = `"${name.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+        if (file === null) return [`D ${path}\n`];
+        if (typeof file === 'string' || file instanceof Uint8Array) return [`M 100644 inline ${path}\n`, ...data(file)];
+        if ('sha' in file) return [`M ${file.mode} ${file.sha} ${path}\n`];
+        return [`M ${file.mode} inline ${path}\n`, ...data(file.content)];
+      }),
+      `\nget-mark :1\nreset ${ref}\n`,
+    ];
+    const input = Buffer.concat(parts.map((part) => Buffer.from(part)));
+    return this.git(['fast-import', '--quiet'], { input });
+  }
+
+  treeOf(commit: string): Promise<string> {
+    return this.git(['rev-parse', `${commit}^{tree}`]);
+  }
+
+  /** A three-way merge from a known base, so that it needs no history. A conflict leaves markers in the tree. */
+  async merge(base: string, ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
+    const graft = async (commit: string, parents: string[]): Promise<string> =>
+      this.commit({ parents, tree: await this.treeOf(commit), message: commit });
+    const root = await graft(base, []);
+    const sides = await Promise.all([graft(ours, [root]), graft(theirs, [root])]);
+    const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ...sides];
+    const exit = await this.run(args);
+    const [tree = '', ...conflicts] = textOf(args, { ...exit, code: exit.code === 1 ? 0 : exit.code }).split('\0');
+    return { tree, conflicts: [...new Set(conflicts.filter(Boolean))] };
+  }
+}
+
+function data(content: string | Uint8Array): (string | Uint8Array)[] {
+  return [`data ${Buffer.byteLength(content)}\n`, content, '\n'];
+}
+
+async function runGit(args: string[], { env, ...options }: GitOptions): Promise<GitExit> {
+  // The user's hooks are for the user's commits, and a background gc could outlive the tick.
+  const settings = ['-c', 'core.hooksPath=/dev/null', '-c', 'gc.auto=0', '-c', 'maintenance.auto=false'];
+  const result = await execa('git', [...settings, '--literal-pathspecs', ...args], {
+    ...options,
+    env: { GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', LC_ALL: 'C', ...env },
+    encoding: 'buffer',
+    stripFinalNewline: false,
+    maxBuffer: MAX_OUTPUT_BYTES,
+    timeout: TIMEOUT_MS,
+    reject: false,
+  });
+  if (result.code === 'ENOENT') throw new BellowsError('git is not on PATH. Install git 2.38 or later.');
+  const { buffer, byteOffset, byteLength } = result.stdout;
+  const stderr = Buffer.from(result.stderr).toString().trim() || (result.shortMessage ?? '');
+  return { code: result.exitCode, stdout: Buffer.from(buffer, byteOffset, byteLength), stderr };
+}
+
+function textOf(args: string[], { code, stdout, stderr }: GitExit): string {
+  if (code !== 0) throw new BellowsError(`git ${args[0]} failed: ${stderr}`);
+  return stdout.toString().replace(/\n$/, '');
+}

@@ -1,0 +1,53 @@
+import type { Redactor } from '../sandbox/redact.ts';
+import { findSecrets } from '../sandbox/secrets.ts';
+import type { NewCommit, Repo } from './repo.ts';
+import { type FileChange, isAbsent } from './work.ts';
+
+const MASK = 'SECRET-REMOVED-BY-BELLOWS';
+
+export interface Scrubbed {
+  /** The files to write over the work so that it holds no new secret. */
+  files: NonNullable<NewCommit['files']>;
+  /** Where they were, without their values. */
+  places: string[];
+}
+
+/** Finds the secrets that some changes add. One that the file held before is not the work's doing. */
+export async function scrub(repo: Repo, changes: FileChange[], redactor: Redactor): Promise<Scrubbed> {
+  const written = changes.filter(({ blobs, modes }) => !isAbsent(blobs[1]) && modes[1] !== '160000');
+  const contents = await repo.blobs(written.flatMap(({ blobs }) => blobs));
+  const scrubbed: Scrubbed = { files: {}, places: [] };
+  for (const [index, { path, modes }] of written.entries()) {
+    const [before = '', after = ''] = [0, 1].map((side) => contents[index * 2 + side]?.toString());
+    const isBinary = after.includes('\0');
+    const cleanPath = await withoutSecrets(path, redactor);
+    if (cleanPath !== path || (isBinary && redactor.holds(after))) {
+      scrubbed.files[path] = null;
+      scrubbed.places.push(`${cleanPath} (the whole file was removed)`);
+      continue;
+    }
+    const all = isBinary ? [] : await findSecrets(after, path, redactor);
+    const added = all.filter(({ start, end }) => !before.includes(after.slice(start, end)));
+    if (added.length === 0) continue;
+    scrubbed.files[path] = { mode: modes[1], content: masked(after, added) };
+    for (const { rule, start } of added.slice(0, 5)) {
+      scrubbed.places.push(`${path}:${after.slice(0, start).split('\n').length} (${rule})`);
+    }
+  }
+  return scrubbed;
+}
+
+/** For text that goes into a commit message, a comment or the ledger. */
+export async function withoutSecrets(text: string, redactor: Redactor): Promise<string> {
+  return masked(text, await findSecrets(text, 'message.txt', redactor));
+}
+
+function masked(text: string, spans: { start: number; end: number }[]): string {
+  const parts: string[] = [];
+  let done = 0;
+  for (const { start, end } of spans) {
+    if (start >= done) parts.push(text.slice(done, start), MASK);
+    done = Math.max(done, end);
+  }
+  return parts.join('') + text.slice(done);
+}

@@ -1,0 +1,90 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Draft, stamp } from '../engine/events.ts';
+import { misfit } from '../engine/replies.ts';
+import type { Progress, State } from '../engine/state.ts';
+import { BellowsError, UsageError } from '../errors.ts';
+import { fastForward } from '../git/local.ts';
+import { baseOf } from './open-ports.ts';
+import { openTracker } from './open-tracker.ts';
+import type { Project } from './project.ts';
+import { inspectCheckout } from './queue.ts';
+
+const MAX_RACES = 30;
+export const MAX_REPLY_CHARS = 20_000;
+
+/** Pauses or resumes every runner, through the ledger. Steps that are running finish. Returns what to tell the user. */
+export async function setPaused(project: Project, paused: boolean): Promise<string> {
+  const draft = { event: paused ? 'pause' : 'resume', by: operatorOf(project) } as const;
+  await append(project, (state) => (Boolean(state.pausedBy) === paused ? undefined : draft));
+  return paused ? 'Paused. Running steps finish, and no runner starts another.' : 'Resumed. The next tick goes on.';
+}
+
+/** What `retry` or `answer` in a comment would do. It never passes a gate. Returns what to tell the user. */
+export async function reply(project: Project, verb: 'retry' | 'answer', reference: string, text = ''): Promise<string> {
+  if (verb === 'answer' && !text.trim()) throw new UsageError('The answer is empty. Write it after the id.');
+  if (text.length > MAX_REPLY_CHARS)
+    throw new UsageError(`The text is longer than the limit of ${MAX_REPLY_CHARS} characters.`);
+  if (project.tracker === 'goals') return retryGoal(project, verb, reference, text);
+  let id = reference;
+  await append(project, (state) => {
+    const progress = findProgress(state, reference);
+    const ask = progress?.ask;
+    if (!progress || !ask)
+      throw new UsageError(
+        `${reference} is not waiting for a reply. \`bellows explain ${reference}\` says where it stands.`,
+      );
+    const objection = misfit(ask, verb);
+    if (objection)
+      throw new UsageError(`${objection} Gates are answered on the tracker${progress.url ? `: ${progress.url}` : '.'}`);
+    id = progress.id;
+    return {
+      event: 'request',
+      issue: id,
+      verb,
+      ask: ask.id,
+      text: project.redactor.text(text.trim()),
+      by: operatorOf(project),
+    };
+  });
+  return `Recorded. The next tick runs ${id} again.`;
+}
+
+/** By its id in any letter case, with or without a leading `#`. */
+export function findProgress({ items }: State, reference: string): Progress | undefined {
+  const wanted = reference.trim().replace(/^#/, '').toLowerCase();
+  return [...items.values()].find(({ id }) => id.toLowerCase() === wanted);
+}
+
+async function retryGoal(project: Project, verb: string, reference: string, text: string): Promise<string> {
+  if (verb === 'answer' || text.trim()) {
+    throw new UsageError(
+      `A goal takes no replies. Put it in the goal's file, then run \`bellows retry ${reference}\`.`,
+    );
+  }
+  const { stop } = await inspectCheckout(project);
+  if (stop) throw stop;
+  const tracker = await openTracker(project);
+  const goal = await tracker.read(reference);
+  if (goal?.state !== 'blocked') {
+    throw new UsageError(
+      goal ? `${goal.id} is ${goal.state}, not blocked.` : `There is no goal ${JSON.stringify(reference)}.`,
+    );
+  }
+  await tracker.move(goal.uid, { to: 'not_started' });
+  await fastForward(baseOf(project));
+  return `${goal.id} is not_started again. A tick starts it afresh.`;
+}
+
+async function append({ ledger }: Project, draftFor: (state: State) => Draft | undefined): Promise<void> {
+  await ledger.refresh();
+  for (let race = 0; race < MAX_RACES; race++) {
+    const draft = draftFor(ledger.state);
+    if (!draft || (await ledger.append([stamp(draft, Date.now())]))) return;
+    await sleep(Math.random() * 200);
+  }
+  throw new BellowsError('Other writers kept the ledger busy. Try again.');
+}
+
+function operatorOf(project: Project): string {
+  return baseOf(project).remote.repo.checkout.author.replace(/ <.*/, '');
+}

@@ -1,0 +1,93 @@
+import { type Event, stamp } from '../engine/events.ts';
+import type { Lease } from '../engine/records.ts';
+import type { Report, Result } from '../engine/result.ts';
+import { messageOf } from '../errors.ts';
+import type { Extras } from '../ledger/ledger.ts';
+import type { Observer } from './observer.ts';
+import type { Job, Ports } from './ports.ts';
+import { send } from './send.ts';
+
+export type Finished = Result & Extras;
+
+/** Does what this tick's leases say, side by side, and collects what is then to be recorded. */
+export class Crew {
+  /** What has been sent. It rides along with the next commit. */
+  pending: Event[] = [];
+  finished: Finished[] = [];
+  private readonly ports: Ports;
+  private readonly observer: Observer;
+  private readonly onError: (issue: string, error: unknown) => void;
+  private readonly running = new Map<number, { issue: string; lease: Lease; stop: AbortController }>();
+  private readonly launched = new Set<number>();
+  private wake = new AbortController();
+
+  constructor(ports: Ports, observer: Observer, onError: (issue: string, error: unknown) => void) {
+    this.ports = ports;
+    this.observer = observer;
+    this.onError = onError;
+  }
+
+  get isBusy(): boolean {
+    return this.running.size > 0;
+  }
+
+  /** Launches each lease that the ledger shows as ours, and stops each step whose lease it no longer shows. */
+  follow(): boolean {
+    const { ledger, me } = this.ports;
+    const { leases, items } = ledger.state;
+    for (const [gen, { issue, lease, stop }] of this.running) {
+      if (leases.get(issue)?.gen !== gen && !lease.deploys) stop.abort();
+    }
+    const fresh = [...leases].filter(([, { holder, gen }]) => holder.id === me.id && !this.launched.has(gen));
+    for (const [issue, lease] of fresh) {
+      this.launched.add(lease.gen);
+      const progress = items.get(issue);
+      const item = this.observer.seen.get(progress?.uid ?? '')?.item;
+      const stop = new AbortController();
+      this.running.set(lease.gen, { issue, lease, stop });
+      const work = progress && item ? this.work({ lease, progress, item, signal: stop.signal }) : undefined;
+      void Promise.resolve(work).then((report) => {
+        this.finished.push({ ...(report ?? { kind: 'released' }), issue, gen: lease.gen });
+        this.running.delete(lease.gen);
+        this.observer.touch(progress?.uid ?? '');
+        this.rouse();
+      });
+    }
+    return fresh.length > 0;
+  }
+
+  /** Stops one item's step, or every step. */
+  stop(issue?: string): void {
+    for (const task of this.running.values()) if (issue === undefined || task.issue === issue) task.stop.abort();
+  }
+
+  /** Until a step finishes, `rouse` is called or the time is up. */
+  async rest(ms: number): Promise<void> {
+    await this.ports.clock.sleep(ms, this.wake.signal);
+    this.wake = new AbortController();
+  }
+
+  rouse(): void {
+    this.wake.abort();
+  }
+
+  private async work(job: Job): Promise<Report & Extras> {
+    const { steps, clock, redactor } = this.ports;
+    const { lease, progress, signal } = job;
+    let hasStarted = false;
+    try {
+      await send(this.ports, job, (draft, change) => {
+        this.pending.push(stamp(draft, clock.now(), progress.id));
+        this.observer.touch(progress.uid, change);
+      });
+      if (!lease.step || signal.aborted || clock.now() >= Date.parse(lease.until)) return { kind: 'released' };
+      hasStarted = true;
+      return redactor.deep(await steps.run(job));
+    } catch (error) {
+      const detail = redactor.text(messageOf(error));
+      if (!signal.aborted) this.onError(progress.id, error);
+      if (hasStarted && lease.deploys) return { kind: 'deployed', decision: 'unknown', detail };
+      return { kind: 'released', error: signal.aborted ? undefined : detail };
+    }
+  }
+}

@@ -1,0 +1,69 @@
+import type { History, Rules } from '../engine/context.ts';
+import type { Event } from '../engine/events.ts';
+import type { Item } from '../engine/item.ts';
+import type { Holder, Lease } from '../engine/records.ts';
+import type { Report } from '../engine/result.ts';
+import type { Progress } from '../engine/state.ts';
+import type { Forge } from '../git/forge.ts';
+import type { Extras, Ledger } from '../ledger/ledger.ts';
+import type { Redactor } from '../sandbox/redact.ts';
+import type { Tracker } from '../trackers/tracker.ts';
+
+/** Everything that a tick touches. The simulation swaps each for one in memory. */
+export interface Ports {
+  rules: Rules;
+  me: Holder;
+  clock: Clock;
+  ledger: Ledger;
+  tracker: Tracker;
+  forge?: Forge;
+  branches: Branches;
+  steps: Steps;
+  slack?: (message: { text: string; link?: { url: string; label: string } }) => Promise<void>;
+  /** True only when the holder is known to be gone. */
+  isDead(holder: Holder): Promise<boolean>;
+  redactor: Redactor;
+  output: Output;
+}
+
+export interface Clock {
+  now(): number;
+  /** Resolves early, and never rejects, when the signal aborts. */
+  sleep(ms: number, signal?: AbortSignal): Promise<void>;
+  /** From 0 up to 1, for spreading out retries. */
+  random(): number;
+}
+
+export interface Branches {
+  /** The tip of each branch. */
+  tips(): Promise<Map<string, string>>;
+  /** Which of `others` (merge commits, by item id) `commit` holds and `live` does not. */
+  history(commit: string, others: [string, string][], live: string | undefined): Promise<History>;
+  /** Removes the ref that kept a finished item's work. */
+  forget(id: string): Promise<void>;
+}
+
+export interface Job {
+  lease: Lease;
+  progress: Progress;
+  item: Item;
+  signal: AbortSignal;
+}
+
+export interface Steps {
+  /** Throws, before anything is claimed or paid for, if this machine cannot run such a step. */
+  prepare(lease: Lease): Promise<void>;
+  run(job: Job): Promise<Report & Extras>;
+}
+
+export interface Output {
+  /** An event has reached the ledger. */
+  event(event: Event): void;
+  /** What a running step has just done. */
+  action(issue: string, step: string, text: string): void;
+  warn(message: string): void;
+}
+
+export function branchOf(id: string): string {
+  return `bellows/${id.toLowerCase()}`;
+}

@@ -1,0 +1,99 @@
+import type { Event } from '../engine/events.ts';
+import { BellowsError, messageOf } from '../errors.ts';
+import { fastForward } from '../git/local.ts';
+import { GoalsTracker } from '../trackers/goals/tracker.ts';
+import type { Tracker } from '../trackers/tracker.ts';
+import { type Overview, overviewOf } from '../views/overview.ts';
+import { openPorts } from './open-ports.ts';
+import type { MakeAgents } from './open-steps.ts';
+import { checkHost, openTracker } from './open-tracker.ts';
+import type { Output, Ports } from './ports.ts';
+import type { Project } from './project.ts';
+import { allowanceOf, baseCiNote, closeQueue, inspectCheckout, reportQueue, whyQueueStops } from './queue.ts';
+import { type Outcome, preview, type TickOptions, tick } from './tick.ts';
+import { withTranscripts } from './transcripts.ts';
+
+export interface SessionOptions extends Pick<TickOptions, 'issue' | 'drain' | 'stopping' | 'cancel'> {
+  /** Only say what a tick would do. */
+  dryRun?: boolean;
+  /** Stand-ins, for the demo. */
+  tracker?: Tracker;
+  makeAgents?: MakeAgents;
+}
+
+export interface Session {
+  overview: Overview;
+  /** What Bellows could not do. What it did before that is in the overview. */
+  error?: unknown;
+}
+
+/** One tick on a project, or a look at what one would do: the CLI, the Action and the daemon all come through here. */
+export async function runSession(project: Project, output: Output, options: SessionOptions = {}): Promise<Session> {
+  const { ledger, redactor } = project;
+  const [checkout] = await Promise.all([
+    inspectCheckout(project),
+    ledger.refresh(),
+    options.tracker ?? checkHost(project),
+  ]);
+  const tracker = options.tracker ?? (await openTracker(project, checkout.preview));
+  const goals = tracker instanceof GoalsTracker ? tracker : undefined;
+  const queue = (await goals?.load())?.queue;
+  const stop = checkout.stop ?? (queue && whyQueueStops(queue));
+  const isLooking = Boolean(options.dryRun || stop);
+  const ports = await openPorts(
+    project,
+    tracker,
+    isLooking ? output : withTranscripts(project, output),
+    options.makeAgents,
+  );
+  const tickOptions: TickOptions = {
+    ...options,
+    ...(queue && allowanceOf(queue)),
+    closing: goals && ((state, recorded) => closeQueue(goals, ports, state, recorded)),
+  };
+  const { plan, recorded, error } = await work(ports, tickOptions, isLooking);
+
+  const notes = recorded.flatMap((event) => (event.event === 'notice' && event.key === 'said' ? event.detail : []));
+  if (stop && options.dryRun) notes.push(`A tick would stop: ${stop.message}`);
+  if (goals && recorded.some(({ event }) => event === 'lease'))
+    notes.push(...(await afterWork(project, options, recorded)));
+  const report = goals && reportQueue((await goals.load()).queue, ledger.state, recorded);
+  const overview = overviewOf({
+    rules: ports.rules,
+    state: ledger.state,
+    plan,
+    recorded,
+    notes,
+    queue: report,
+    now: Date.now(),
+  });
+  return { overview: redactor.deep(overview), error: options.dryRun ? error : (stop ?? error) };
+}
+
+/** What a user is told of an error, and the exit code that goes with it. */
+export function failureOf(error: unknown, project?: Project): { message: string; exitCode: number } {
+  const isForeseen = error instanceof BellowsError;
+  const text = isForeseen
+    ? messageOf(error)
+    : `Bellows has a fault. Please report it.\n${error instanceof Error ? error.stack : error}`;
+  return { message: project?.redactor.text(text) ?? text, exitCode: isForeseen ? error.exitCode : 1 };
+}
+
+async function work(
+  ports: Ports & { close(): Promise<void> },
+  options: TickOptions,
+  isLooking: boolean,
+): Promise<Outcome> {
+  try {
+    return await (isLooking ? preview(ports, options) : tick(ports, options));
+  } finally {
+    await ports.close();
+  }
+}
+
+async function afterWork(project: Project, { drain, cancel }: SessionOptions, recorded: Event[]): Promise<string[]> {
+  if (cancel?.aborted) return [];
+  if (project.base && !project.settings.inAction) await fastForward(project.base);
+  const note = drain && recorded.some(({ event }) => event === 'done') ? await baseCiNote(project) : undefined;
+  return note ? [note] : [];
+}

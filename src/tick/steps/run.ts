@@ -1,0 +1,31 @@
+import type { Report } from '../../engine/result.ts';
+import type { Forge } from '../../git/forge.ts';
+import type { Extras } from '../../ledger/ledger.ts';
+import { DELIVER, SYNC } from '../../workflows/workflow.ts';
+import { noGitHub } from '../host.ts';
+import type { Job } from '../ports.ts';
+import { runAgentStep } from './agent.ts';
+import { runCheckStep } from './check.ts';
+import { deliver, merge, sync } from './deliver.ts';
+import { deploy } from './deploy.ts';
+import { land } from './land.ts';
+import type { Workshop } from './workshop.ts';
+
+/** Runs the step that a lease names. */
+export function runStep(shop: Workshop, job: Job): Promise<Report & Extras> {
+  const { step: id = '', cast } = job.lease;
+  if (id === DELIVER) return deliver(shop, job, forgeOf(shop));
+  if (id === SYNC) return sync(shop, job);
+  const step = shop.rules.workflow.step(id);
+  if (step?.kind === 'agent' && cast) return runAgentStep(shop, job, step, cast);
+  if (step?.kind === 'check') return runCheckStep(shop, job, step);
+  if (step?.kind === 'land') return land(shop, job, step);
+  if (step?.kind === 'merge') return merge(job, forgeOf(shop));
+  if (step?.kind === 'deploy') return deploy(shop, job, step);
+  throw new Error(`${id} is not a step that runs.`);
+}
+
+function forgeOf({ forge }: Workshop): Forge {
+  if (!forge) throw noGitHub();
+  return forge;
+}

@@ -1,0 +1,63 @@
+import type { Work } from '../../engine/records.ts';
+import type { Extras } from '../../ledger/ledger.ts';
+import type { StepOf } from '../../workflows/schema.ts';
+import type { Job } from '../ports.ts';
+import { describe, restoredWork, type Workshop } from './workshop.ts';
+
+/** The commit that an agent is given, and the commit of the base branch that it is measured against. */
+export interface Start {
+  sha: string;
+  base: string;
+  /** Files with conflict markers in them. */
+  conflicts: string[];
+  /** The work that this run continues. */
+  work?: Work;
+}
+
+export async function startingPoint(shop: Workshop, job: Job, step: StepOf<'agent'>): Promise<Start> {
+  const { repo, base } = shop;
+  const work = step.changes === 'separate' ? undefined : await restoredWork(shop, job);
+  if (!work) {
+    const tip = await base.tip();
+    return { sha: tip, base: tip, conflicts: [] };
+  }
+  const start = { sha: work.sha, base: work.base, conflicts: [], work };
+  const { pull } = job.progress;
+  if (step.changes !== 'work' || !(pull?.conflict || pull?.mergeCommit)) return start;
+  const tip = await base.tip();
+  // An earlier run may have merged the base in, and died before it resolved the conflicts.
+  if (tip === work.base) return { ...start, conflicts: await conflictedFiles(shop, work.sha, work.files) };
+  const { tree, conflicts } = await repo.merge(work.base, work.sha, tip);
+  const sha = await repo.commit({ parents: [work.sha, tip], tree, message: `Merge ${base.branch}` });
+  return { sha, base: tip, conflicts, work };
+}
+
+export async function conflictedFiles({ repo }: Workshop, sha: string, among: string[]): Promise<string[]> {
+  const texts = await repo.read(sha, among);
+  return among.filter((_, at) => /^<{7} [0-9a-f]{40}/m.test(texts[at] ?? ''));
+}
+
+/** Saves what a run left. It comes before the verdict is recorded, so a recorded verdict always has its work. */
+export async function keepWork(
+  shop: Workshop,
+  job: Job,
+  start: Start,
+  { sha, secrets }: { sha: string; secrets?: string[] },
+): Promise<{ work?: Work; handover?: string } & Extras> {
+  if (sha === (start.work?.sha ?? start.base)) return {};
+  const described = await describe(shop, job.item, start.base, sha);
+  const onto = start.work && job.progress.published;
+  const { work, files, refusal } = await shop.works.save(
+    job.progress.id,
+    { ...described, secrets, runner: job.lease.cast?.runner },
+    onto,
+  );
+  const isWorkflowEdit = refusal && work.files.some((path) => path.startsWith('.github/workflows/'));
+  if (!isWorkflowEdit) return { work, files };
+  const where = `${work.patch} on the branch ${shop.rules.config.ledger.branch}`;
+  return {
+    work,
+    files,
+    handover: `The work changes .github/workflows, which this token may not push. Apply it yourself: it is kept as ${where}.`,
+  };
+}

@@ -1,0 +1,99 @@
+import type { Rules } from '../engine/context.ts';
+import type { Item } from '../engine/item.ts';
+import { short } from '../engine/keys.ts';
+import { verbsOf } from '../engine/replies.ts';
+import type { OpenAsk, Progress, Row } from '../engine/state.ts';
+import { forComment, inline } from '../text/safe.ts';
+import { dollars, duration } from './format.ts';
+
+/** GitHub refuses a body of more than 65,536 characters. */
+const MAX_TEXT = 50_000;
+const MAX_ROWS = 100;
+
+/** A write-up, or a word from Bellows. */
+export function noteComment(heading: string, text: string): string {
+  return [heading && `**${inline(heading)}**`, forComment(text, MAX_TEXT)].filter(Boolean).join('\n\n');
+}
+
+export function askComment(ask: OpenAsk, progress: Progress, rules: Rules): string {
+  const { escalations, approvers } = rules.config;
+  const escalation = escalations.find(({ id }) => id === ask.gate);
+  const reason =
+    escalation?.reason && escalation.reason !== ask.reason ? `${escalation.reason}. ${ask.reason}` : ask.reason;
+  const allowed = escalation?.approvers.length ? escalation.approvers : approvers;
+  const forms = {
+    approve: `approve ${ask.gate}`,
+    answer: 'answer <text>',
+    retry: 'retry [guidance]',
+    reject: `reject ${ask.gate} [why]`,
+  };
+  const replies = verbsOf(ask).map((verb) => `| \`${forms[verb]}\` | ${effectOf(verb, ask, rules)} |`);
+  return [
+    `### Bellows needs a person: \`${ask.gate}\``,
+    forComment(reason, 2000),
+    forComment(ask.evidence, MAX_TEXT),
+    ask.commit && `Commit: \`${short(ask.commit)}\`${ask.sticky ? '. This gate stays open over new commits.' : ''}`,
+    progress.overruled.length > 0 && `Overruled earlier:\n\n${bullets(progress.overruled.slice(-20))}`,
+    ['| Reply in a new comment | What happens |', '|---|---|', ...replies].join('\n'),
+    allowed.length > 0 && `Who may answer: ${inline(allowed.join(', '), 1000)}`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export function progressComment(progress: Progress, rules: Rules): string {
+  const { rows, stage, pull } = progress;
+  const costs = rows.flatMap(({ costUsd }) => costUsd ?? []);
+  const total = dollars(
+    costs.length > 0 ? costs.reduce((sum, cost) => sum + cost) : undefined,
+    rows.some((row) => row.costEstimated),
+  );
+  return [
+    `**Bellows** · ${inline(stage)} · ${standing(progress, rules)}`,
+    table(rows),
+    [`Runs: ${rows.length}`, `cost: ${total}`, pull && `pull request: ${pull.url}`].filter(Boolean).join(' · '),
+  ].join('\n\n');
+}
+
+export function pullBody({ notes, rows, id }: Progress, { url }: Item): string {
+  const scope = notes.slice(0, 1).map(({ text }) => `## Scope\n\n${forComment(text, 20_000)}`);
+  // "Part of" links the issue without letting the merge close it: it is finished only once it is deployed.
+  const link = `Part of ${url ?? inline(id)}`;
+  return [link, ...scope, `## Verdicts\n\n${table(rows)}`].join('\n\n');
+}
+
+function effectOf(verb: ReturnType<typeof verbsOf>[number], ask: OpenAsk, { workflow }: Rules): string {
+  switch (verb) {
+    case 'approve':
+      if (ask.deploys) return 'This commit counts as live, and the item goes on. Nothing is deployed.';
+      return ask.approve === 'again' ? 'The step runs again.' : 'The item goes on past this point.';
+    case 'answer':
+      return 'The step runs again with your answer.';
+    case 'retry':
+      if (typeof ask.retry === 'object')
+        return `\`${ask.retry.step}\` runs again with your guidance, then what follows it.`;
+      return `\`${ask.step}\` runs again${workflow.step(ask.step)?.kind === 'agent' ? ', with your guidance' : ''}.`;
+    case 'reject':
+      return 'The item stays parked, in silence, until a later reply.';
+  }
+}
+
+function standing({ done, ask, pull, passes, work, stage }: Progress, { workflow }: Rules): string {
+  if (done) return 'finished';
+  if (ask) return ask.rejected ? `parked: \`${ask.gate}\` was rejected` : `waits for a reply to \`${ask.gate}\``;
+  const steps = workflow.stage(stage)?.steps ?? [];
+  const next = steps.find(({ id }) => passes[id] !== work?.change && passes[id] !== work?.sha);
+  return next?.kind === 'merge' && pull?.state === 'open' ? 'approved, and waits for the merge' : 'under way';
+}
+
+function table(rows: Row[]): string {
+  const lines = rows.slice(-MAX_ROWS).map(({ step, agent, runner, minutes, costUsd, costEstimated, last }) => {
+    const cells = [step, agent, runner, duration(minutes), dollars(costUsd, costEstimated), last];
+    return `| ${cells.map((cell) => inline(cell)).join(' | ')} |`;
+  });
+  return ['| Step | Role | Runner | Time | Cost | Verdict |', '|---|---|---|--:|--:|---|', ...lines].join('\n');
+}
+
+function bullets(lines: string[]): string {
+  return lines.map((line) => `- ${inline(line, 400)}`).join('\n');
+}

@@ -1,0 +1,68 @@
+import type { Event } from '../engine/events.ts';
+import { short } from '../engine/keys.ts';
+import { oneLine } from '../text/safe.ts';
+import { count, dollars, duration } from './format.ts';
+
+/** An event in a few words, for a log or a timeline. Nothing for one that is only bookkeeping. */
+export function describeEvent(event: Event): string | undefined {
+  const text = wordsFor(event);
+  return text && oneLine(text, 400);
+}
+
+function wordsFor(event: Event): string | undefined {
+  switch (event.event) {
+    case 'take':
+      return `taken up: ${event.title}`;
+    case 'state':
+      return `${event.from} → ${event.to}${event.restarts ? ' (starts again)' : ''}`;
+    case 'start':
+      return `${event.step} starts (${event.agent} on ${event.runner})`;
+    case 'end': {
+      const used = [
+        event.minutes !== undefined && duration(event.minutes),
+        event.costUsd !== undefined && dollars(event.costUsd, event.costEstimated),
+      ];
+      const figures = used.filter(Boolean).join(', ');
+      return `${event.step}: ${event.last}${figures && ` (${figures})`}${detailOf(event)}`;
+    }
+    case 'check':
+      return `${event.step}: ${event.last} (${duration(event.minutes)})${detailOf(event)}`;
+    case 'work':
+      return `work saved at ${short(event.work.sha)}: ${count(event.work.files.length, 'file')}, ${count(event.work.lines, 'line')}`;
+    case 'published':
+      return `branch at ${short(event.sha)}`;
+    case 'pull':
+      return `pull request #${event.pull.number} is ${event.pull.state}, CI ${event.pull.ci.state}`;
+    case 'rework':
+      return `goes to ${event.step} with the findings`;
+    case 'gate':
+      if (event.ask) return `needs a person (${event.gate}): ${event.ask.reason}`;
+      return `${event.gate}: ${event.decision}${event.by ? ` by ${event.by}` : ''}${detailOf(event)}`;
+    case 'deploy':
+      return `deploy of ${short(event.commit)} to ${event.target}: ${event.decision}`;
+    case 'child':
+      return `${event.child.bug ? 'files the bug' : 'adds the child'} "${event.child.title}"`;
+    case 'error':
+      return event.counts ? undefined : event.detail;
+    case 'closed':
+      return event.detail;
+    case 'reopened':
+      return 'was reopened';
+    case 'reset':
+      return 'starts afresh';
+    case 'done':
+      return 'finished';
+    case 'breaker':
+      return `${event.runner} rests until ${event.until} (${event.detail})`;
+    case 'pause':
+      return `paused by ${event.by}`;
+    case 'resume':
+      return `resumed by ${event.by}`;
+    default:
+      return undefined;
+  }
+}
+
+function detailOf({ detail }: { detail?: string }): string {
+  return detail ? ` — ${detail}` : '';
+}

@@ -1,0 +1,70 @@
+import type { Event } from '../engine/events.ts';
+import { forLog, oneLine } from '../text/safe.ts';
+import type { Output } from '../tick/ports.ts';
+import { describeEvent } from './events.ts';
+
+const REDRAW_MS = 250;
+/** A log cannot be redrawn, so there the live line is repeated this often. */
+const REPEAT_MS = 30_000;
+
+interface Running {
+  step: string;
+  since: number;
+  action: string;
+  shownAt?: number;
+}
+
+/** Prints a tick's events, with a live line for each running step: its time and its latest action. */
+export function liveOutput(stream: NodeJS.WriteStream): Output & { close(): void } {
+  const running = new Map<string, Running>();
+  let drawn = 0;
+  const timer = setInterval(() => draw(), stream.isTTY ? REDRAW_MS : REPEAT_MS).unref();
+
+  function lineOf(id: string, { step, since, action }: Running): string {
+    const seconds = Math.floor((Date.now() - since) / 1000);
+    return `${id}  ${step} ${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}  ${action}`;
+  }
+
+  function draw(...lines: string[]): void {
+    const now = Date.now();
+    const due = [...running].filter(
+      ([, { action, shownAt = 0 }]) => stream.isTTY || (action && now - shownAt >= REPEAT_MS),
+    );
+    for (const [, one] of due) one.shownAt = now;
+    const live = due.map(([id, one]) => oneLine(lineOf(id, one), stream.isTTY ? (stream.columns || 80) - 1 : 300));
+    const text = [...lines, ...live].map((line) => `${forLog(line)}\n`).join('');
+    // Wrapping is off while the live lines are drawn, so that each takes one row whatever its characters' widths.
+    const erase = drawn > 0 ? `\x1b[${drawn}A\x1b[J` : '';
+    const kept = lines.map((line) => `${forLog(line)}\n`).join('');
+    if (stream.isTTY && live.length > 0)
+      stream.write(`${erase}${kept}\x1b[?7l\x1b[2m${text.slice(kept.length)}\x1b[0m\x1b[?7h`);
+    else if (erase || text) stream.write(erase + text);
+    drawn = stream.isTTY ? live.length : 0;
+  }
+
+  function follow(event: Event): void {
+    const id = event.issue ?? '';
+    if (event.event === 'lease' && event.lease.step)
+      running.set(id, { step: event.lease.step, since: Date.now(), action: '' });
+    if (event.event === 'release' || event.event === 'end') running.delete(id);
+  }
+
+  return {
+    event(event) {
+      follow(event);
+      const text = describeEvent(event);
+      if (text) draw(event.issue ? `${event.issue}  ${text}` : text);
+    },
+    action(issue, _step, text) {
+      const one = running.get(issue);
+      if (one) one.action = text;
+      if (!stream.isTTY) draw();
+    },
+    warn: (message) => draw(`warning: ${message}`),
+    close() {
+      clearInterval(timer);
+      running.clear();
+      draw();
+    },
+  };
+}

@@ -1,0 +1,135 @@
+import { DEFAULT_USD } from '../config/schema.ts';
+import type { Rules, WaitKind } from '../engine/context.ts';
+import { type Event, iso } from '../engine/events.ts';
+import { LABEL } from '../engine/item.ts';
+import type { Plan, Planned } from '../engine/plan.ts';
+import { verbsOf } from '../engine/replies.ts';
+import { dayOf, type Row, type State } from '../engine/state.ts';
+import type { QueueReport } from '../tick/queue.ts';
+
+/** Where everything stands, and what a tick did. Every view, and `--json`, shows this. */
+export interface Overview {
+  tracker: string;
+  workflow: string;
+  /** The workflow's stages in order, and the state that parked items rest in, if it has one. */
+  stages: string[];
+  /** In working order. */
+  items: Standing[];
+  /** One line for each thing that only a person can do. */
+  needsYou: string[];
+  notes: string[];
+  pausedBy?: string;
+  breakers: { runner: string; until: string; detail: string }[];
+  today: { costUsd: number; capUsd: number };
+  heartbeatAt?: string;
+  queue?: QueueReport;
+  /** What this tick did. `costUsd` leaves out the runs whose cost is unknown. */
+  moved: { id: string; from: string; to: string }[];
+  runs: (Row & { id: string })[];
+  costUsd: number;
+}
+
+export interface Standing {
+  id: string;
+  title: string;
+  url?: string;
+  stage: string;
+  status: WaitKind;
+  /** Why it waits, or what a tick would do with it now. */
+  reason: string;
+  /** A tick would record or run something for it. */
+  acts: boolean;
+  ask?: { gate: string; reason: string; evidence: string; askedAt: string; replies: string[] };
+  running?: { step: string; role?: string; runner?: string; since: string };
+  pullUrl?: string;
+  runs: Row[];
+}
+
+interface Sources {
+  rules: Pick<Rules, 'workflow' | 'config' | 'tracker'>;
+  /** The ledger as it is. `plan` is what would be added to it. */
+  state: State;
+  plan: Pick<Plan, 'items'>;
+  recorded: Event[];
+  notes: string[];
+  queue?: QueueReport;
+  now: number;
+}
+
+export function overviewOf({ rules, state, plan, recorded, notes, queue, now }: Sources): Overview {
+  const { definition } = rules.workflow;
+  const items = [...plan.items.values()].map((planned) => standingOf(planned, state));
+  const runs = recorded.flatMap((event) => {
+    if (event.event !== 'end' || event.last === 'not run') return [];
+    const { issue = '', step, agent, runner, minutes, costUsd, costEstimated, last } = event;
+    return { id: issue, step, agent, runner, minutes, costUsd, costEstimated, last };
+  });
+  const isEmpty = !queue && items.every(({ status }) => status === 'ignored' || status === 'finished');
+  return {
+    tracker: rules.tracker,
+    workflow: definition.name,
+    stages: [...definition.stages.map(({ name }) => name), ...(definition.parkIn ? [definition.parkIn] : [])],
+    items,
+    needsYou:
+      queue?.needsYou ?? items.flatMap(({ id, status, reason }) => (status === 'needs-you' ? `${id} ${reason}` : [])),
+    notes:
+      isEmpty && runs.length === 0
+        ? [...notes, `No open item has the label \`${LABEL}\`. Give it to one to hand it over.`]
+        : notes,
+    pausedBy: state.pausedBy,
+    breakers: [...state.breakers].flatMap(([runner, breaker]) =>
+      Date.parse(breaker.until) > now ? { runner, ...breaker } : [],
+    ),
+    today: {
+      costUsd: state.spend.day === dayOf(iso(now)) ? state.spend.costUsd : 0,
+      capUsd: rules.config.budgets.maxUsdPerDay ?? DEFAULT_USD.perDay,
+    },
+    heartbeatAt: state.heartbeatAt,
+    queue,
+    moved: movesOf(recorded, definition.parkIn),
+    runs,
+    costUsd: runs.reduce((sum, { costUsd = 0 }) => sum + costUsd, 0),
+  };
+}
+
+function standingOf({ item, steps, decision }: Planned, state: State): Standing {
+  const progress = state.items.get(item.id);
+  const lease = state.leases.get(item.id);
+  const ask = progress?.ask;
+  const acts = steps.length > 0 || decision.do !== 'wait';
+  const status = !acts && decision.do === 'wait' ? decision.kind : 'ready';
+  return {
+    id: item.id,
+    title: item.title,
+    url: item.url,
+    stage: progress && !progress.silent ? progress.stage : item.state,
+    status,
+    reason: acts ? `next: ${[...steps, decision.reason].join(', then ')}` : decision.reason,
+    acts,
+    ask: ask && {
+      gate: ask.gate,
+      reason: ask.reason,
+      evidence: ask.evidence,
+      askedAt: ask.askedAt,
+      replies: verbsOf(ask),
+    },
+    running:
+      lease?.step && status === 'running'
+        ? { step: lease.step, role: lease.cast?.role, runner: lease.cast?.runner, since: lease.since }
+        : undefined,
+    pullUrl: progress?.pull?.url,
+    runs: progress?.rows ?? [],
+  };
+}
+
+/** Each item's first and last state in this tick. */
+function movesOf(recorded: Event[], parkIn: string | undefined): Overview['moved'] {
+  const moves = new Map<string, Overview['moved'][number]>();
+  for (const event of recorded) {
+    const id = event.issue ?? '';
+    if (event.event === 'state') moves.set(id, { id, from: moves.get(id)?.from ?? event.from, to: event.to });
+    if (event.event === 'shown' && event.to === parkIn)
+      moves.set(id, { id, from: moves.get(id)?.from ?? '', to: event.to });
+  }
+  return [...moves.values()];
+}

@@ -1,0 +1,67 @@
+import { inline } from '../text/safe.ts';
+import { count, dollars, duration } from './format.ts';
+import type { Overview } from './overview.ts';
+import { costOf } from './terminal.ts';
+
+/** A summary past 1 MiB is dropped whole. */
+const MAX_ROWS = 100;
+
+/** The job summary: what needs a person, what moved, and what it cost. */
+export function jobSummary(overview: Overview, failure?: string): string {
+  const { needsYou, moved, runs, notes, queue, today, items } = overview;
+  const byId = new Map(items.map((item) => [item.id, item]));
+  function name(id: string): string {
+    const url = byId.get(id)?.url;
+    return url?.startsWith('https://') ? `[${inline(id)}](<${encodeURI(url)}>)` : inline(id);
+  }
+  const asks = items
+    .filter(({ status }) => status === 'needs-you')
+    .map(({ id, reason }) => `${name(id)} ${inline(reason, 600)}`);
+  const others = items.filter(({ status }) => ['waiting', 'ready', 'running'].includes(status));
+  return [
+    '## Bellows',
+    failure && `**The tick failed.** ${inline(failure, 2000)}`,
+    ...[...(queue?.lines ?? []), ...notes].map((line) => inline(line, 5000)),
+    '### Needs a person',
+    (queue ? needsYou.map((need) => inline(need, 600)) : asks)
+      .slice(0, MAX_ROWS)
+      .map((line) => `- ${line}`)
+      .join('\n') || 'Nothing.',
+    '### Moved',
+    table(
+      ['Item', 'Title', 'From', 'To'],
+      moved.map(({ id, from, to }) => [name(id), ...[byId.get(id)?.title ?? '', from, to].map((cell) => inline(cell))]),
+    ),
+    '### Cost',
+    `${count(runs.length, 'run')}, ${costOf(overview)}. Today: ${dollars(today.costUsd)} of ${dollars(today.capUsd)}.`,
+    runs.length > 0 &&
+      table(
+        ['Item', 'Step', 'Role', 'Runner', 'Time', 'Cost', 'Verdict'],
+        runs.map((run) => [
+          name(run.id),
+          ...[
+            run.step,
+            run.agent,
+            run.runner,
+            duration(run.minutes),
+            dollars(run.costUsd, run.costEstimated),
+            run.last,
+          ].map((cell) => inline(cell)),
+        ]),
+      ),
+    others.length > 0 && '### Next',
+    others.length > 0 &&
+      table(
+        ['Item', 'Stage', 'Why'],
+        others.map(({ id, stage, reason }) => [name(id), inline(stage), inline(reason, 300)]),
+      ),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function table(heads: string[], rows: string[][]): string {
+  if (rows.length === 0) return 'Nothing.';
+  const lines = [heads, heads.map(() => '---'), ...rows.slice(0, MAX_ROWS)].map((cells) => `| ${cells.join(' | ')} |`);
+  return lines.join('\n') + (rows.length > MAX_ROWS ? `\n\n… and ${rows.length - MAX_ROWS} more.` : '');
+}
