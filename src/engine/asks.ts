@@ -42,7 +42,7 @@ export function askEvent({ progress, workflow }: Subject, draft: AskDraft): Draf
   return { event: 'gate', gate: ask.gate, decision: 'asked', ask };
 }
 
-export function say({ progress }: Subject, tag: string, heading: string, text: string): Draft[] {
+export function say({ progress }: Pick<Subject, 'progress'>, tag: string, heading: string, text: string): Draft[] {
   return progress.silent ? [] : [{ event: 'comment', key: effectKey(progress, tag), heading, text }];
 }
 

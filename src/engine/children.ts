@@ -36,12 +36,17 @@ export function planChildren({ progress, workflow }: Subject, wanted: Verdict['c
 }
 
 /** Files each finding once, however often it is raised. */
-export function bugEvents(subject: Subject, spawn: Verdict['spawn']): Draft[] {
+export function bugEvents(
+  subject: Pick<Subject, 'progress' | 'state' | 'workflow' | 'repository'>,
+  spawn: Verdict['spawn'],
+): Draft[] {
   const { progress, state } = subject;
   const fresh = new Map(spawn.map((finding) => [bugKey(subject.repository, finding), finding]));
   const unfiled = [...fresh].filter(([bug]) => !state.bugs.has(bug));
   // Bugs of bugs would never end.
-  const room = progress.origin?.bug ? 0 : MAX_BUGS_PER_ITEM - progress.children.filter(({ bug }) => bug).length;
+  const room = progress.origin?.bug
+    ? 0
+    : MAX_BUGS_PER_ITEM - [...state.bugs.values()].filter((id) => id === progress.id).length;
   const stage = subject.workflow.entries().at(-1)?.name ?? '';
   const events = unfiled.slice(0, room).map(([bug, { title, file, summary, note }]): Draft => {
     const body = [summary, `File: ${file}`, note, `Raised on ${progress.id} as ${bug}.`].filter(Boolean).join('\n\n');

@@ -45,6 +45,16 @@ function foldShared(state: State, event: Event): void {
     case 'deploy':
       if (event.decision === 'live') state.live.set(event.target, event.commit);
       break;
+    case 'child':
+      state.born.set(event.child.key, { parent: event.issue ?? '', bug: Boolean(event.child.bug), whole: false });
+      if (event.child.bug) state.bugs.set(event.child.bug, event.issue ?? '');
+      break;
+    case 'sent': {
+      const born = event.what === 'child' ? state.born.get(event.key) : undefined;
+      if (born) state.born.delete(event.key);
+      if (born && event.child) state.born.set(event.child.uid, { ...born, whole: true });
+      break;
+    }
     case 'breaker':
       state.breakers.set(event.runner, { until: event.until, detail: event.detail });
       break;
@@ -96,10 +106,6 @@ function foldBeside(state: State, progress: Progress, event: Event): void {
       if (hit.length < REPEATS_WORTH_A_RULE && !hit.includes(id)) state.causes.set(event.cause, [...hit, id]);
       break;
     }
-    case 'child':
-      state.born.set(event.child.key, { parent: id, bug: Boolean(event.child.bug), whole: false });
-      if (event.child.bug) state.bugs.set(event.child.bug, id);
-      break;
     case 'reset':
       forget(state, progress);
       break;
@@ -108,11 +114,6 @@ function foldBeside(state: State, progress: Progress, event: Event): void {
         const { gate, reason } = progress.ask;
         const text = `${id} ${progress.title}\nNeeds a person (${gate}): ${reason}\nReply on the issue.`;
         state.pings.set(askTopic(id), { key: event.key, text, url: progress.url, at: event.ts });
-      }
-      if (event.what === 'child') {
-        const born = state.born.get(event.key);
-        state.born.delete(event.key);
-        if (born && event.child) state.born.set(event.child.uid, { ...born, whole: true });
       }
       if (event.what === 'finish') {
         forget(state, progress);

@@ -28,8 +28,10 @@ export function decideReplies(subject: Subject): Decision | undefined {
 
   const judged = replies.map((heard) => ({ ...heard, objection: objectionTo(subject, heard) }));
   const events: Draft[] = [{ event: 'heard', comments: judged.map(({ comment }) => heardAs(comment)) }];
-  for (const { comment, objection } of judged) {
-    if (objection) events.push(...say(subject, comment.id, 'That reply did not count', objection));
+  for (const { comment, reply, objection } of judged) {
+    // With no gate open, a word such as "Approved" is only conversation.
+    if (objection && (ask || reply.verb !== 'unclear'))
+      events.push(...say(subject, comment.id, 'That reply did not count', objection));
   }
   const last = judged.findLast(({ objection }) => !objection);
   if (!ask || !last || last.reply.verb === 'unclear') return record('a reply did not count', ...events);

@@ -98,7 +98,7 @@ function routeDeploy(subject: Subject, { step = '', token = ALWAYS, deploys }: L
     {
       gate: isSmoke ? 'smoke-failed' : `deploy-${decision}`,
       reason: `${reason}${halts ? ' No item deploys until this is answered.' : ''}`,
-      evidence: detail,
+      evidence: detail ?? '',
       approve: 'pass',
       retry: 'again',
       halts,

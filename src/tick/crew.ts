@@ -6,6 +6,7 @@ import type { Extras } from '../ledger/ledger.ts';
 import type { Observer } from './observer.ts';
 import type { Job, Ports } from './ports.ts';
 import { send } from './send.ts';
+import type { Troubles } from './troubles.ts';
 
 export type Finished = Result & Extras;
 
@@ -16,15 +17,16 @@ export class Crew {
   finished: Finished[] = [];
   private readonly ports: Ports;
   private readonly observer: Observer;
-  private readonly onError: (issue: string, error: unknown) => void;
+  private readonly troubles: Troubles;
   private readonly running = new Map<number, { issue: string; lease: Lease; stop: AbortController }>();
   private readonly launched = new Set<number>();
   private wake = new AbortController();
+  private isDismissed = false;
 
-  constructor(ports: Ports, observer: Observer, onError: (issue: string, error: unknown) => void) {
+  constructor(ports: Ports, observer: Observer, troubles: Troubles) {
     this.ports = ports;
     this.observer = observer;
-    this.onError = onError;
+    this.troubles = troubles;
   }
 
   get isBusy(): boolean {
@@ -44,31 +46,35 @@ export class Crew {
       const progress = items.get(issue);
       const item = this.observer.seen.get(progress?.uid ?? '')?.item;
       const stop = new AbortController();
+      if (this.isDismissed) stop.abort();
       this.running.set(lease.gen, { issue, lease, stop });
       const work = progress && item ? this.work({ lease, progress, item, signal: stop.signal }) : undefined;
       void Promise.resolve(work).then((report) => {
-        this.finished.push({ ...(report ?? { kind: 'released' }), issue, gen: lease.gen });
+        const result: Finished = { ...(report ?? { kind: 'released' }), issue, gen: lease.gen };
+        this.finished.push(result);
+        this.troubles.note(result);
         this.running.delete(lease.gen);
         this.observer.touch(progress?.uid ?? '');
-        this.rouse();
+        this.wake.abort();
       });
     }
     return fresh.length > 0;
   }
 
-  /** Stops one item's step, or every step. */
-  stop(issue?: string): void {
-    for (const task of this.running.values()) if (issue === undefined || task.issue === issue) task.stop.abort();
+  stop(issue: string): void {
+    for (const task of this.running.values()) if (task.issue === issue) task.stop.abort();
   }
 
-  /** Until a step finishes, `rouse` is called or the time is up. */
+  /** Stops every step, and any that is claimed from now on. */
+  dismiss(): void {
+    this.isDismissed = true;
+    for (const { stop } of this.running.values()) stop.abort();
+  }
+
+  /** Until a step finishes or the time is up. */
   async rest(ms: number): Promise<void> {
-    await this.ports.clock.sleep(ms, this.wake.signal);
+    await this.ports.clock.sleep(Math.max(0, ms), this.wake.signal);
     this.wake = new AbortController();
-  }
-
-  rouse(): void {
-    this.wake.abort();
   }
 
   private async work(job: Job): Promise<Report & Extras> {
@@ -85,7 +91,7 @@ export class Crew {
       return redactor.deep(await steps.run(job));
     } catch (error) {
       const detail = redactor.text(messageOf(error));
-      if (!signal.aborted) this.onError(progress.id, error);
+      if (!signal.aborted) this.troubles.failed(progress.id, error);
       if (hasStarted && lease.deploys) return { kind: 'deployed', decision: 'unknown', detail };
       return { kind: 'released', error: signal.aborted ? undefined : detail };
     }

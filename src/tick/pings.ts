@@ -1,5 +1,6 @@
-import type { Draft } from '../engine/events.ts';
-import type { Ping, State } from '../engine/state.ts';
+import { type Event, stamp } from '../engine/events.ts';
+import { fold } from '../engine/fold.ts';
+import { copyState, type Ping } from '../engine/state.ts';
 import { messageOf } from '../errors.ts';
 import type { Ports } from './ports.ts';
 
@@ -15,29 +16,32 @@ export class Pinger {
     this.ports = ports;
   }
 
-  due(state: State, dead: ReadonlySet<string>): [string, Ping][] {
-    const { slack, clock, me } = this.ports;
-    const now = clock.now();
-    if (!slack || now < this.restsUntil) return [];
-    return [...state.pings].filter(
-      ([, { holder, at }]) =>
-        !holder || holder.id === me.id || dead.has(holder.id) || now - Date.parse(at) > PATIENCE_MS,
-    );
-  }
-
-  async send(pings: [string, Ping][]): Promise<Draft[]> {
+  /** Returns the events that say what was sent. `pending` may say that an ask is posted, which makes its ping due. */
+  async send(pending: Event[], dead: ReadonlySet<string>): Promise<Event[]> {
     const { slack, clock, output } = this.ports;
-    const sent: Draft[] = [];
-    for (const [topic, { key, text, url }] of pings) {
+    if (!slack || clock.now() < this.restsUntil) return [];
+    const sent: Event[] = [];
+    for (const [topic, { key, text, url }] of this.due(pending, dead)) {
       try {
-        await slack?.({ text, link: url ? { url, label: 'Open the issue' } : undefined });
+        await slack({ text, link: url ? { url, label: 'Open the issue' } : undefined });
       } catch (error) {
         this.restsUntil = clock.now() + PATIENCE_MS;
         output.warn(`${messageOf(error)} The message is kept, and will be sent later.`);
         break;
       }
-      sent.push({ event: 'pinged', topic, key });
+      sent.push(stamp({ event: 'pinged', topic, key }, clock.now()));
     }
     return sent;
+  }
+
+  private due(pending: Event[], dead: ReadonlySet<string>): [string, Ping][] {
+    const { ledger, clock, me } = this.ports;
+    const state = pending.length > 0 ? copyState(ledger.state) : ledger.state;
+    // A notice is sent only once it is recorded.
+    for (const event of pending) if (event.event !== 'notice') fold(state, event);
+    return [...state.pings].filter(
+      ([, { holder, at }]) =>
+        !holder || holder.id === me.id || dead.has(holder.id) || clock.now() - Date.parse(at) > PATIENCE_MS,
+    );
   }
 }

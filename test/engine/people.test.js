@@ -1,0 +1,101 @@
+import { expect, test } from 'vitest';
+import { GOOD } from '../support/plays.js';
+import { rig, ticked } from './rig.js';
+
+test('an item that is cancelled during a run stays cancelled, and goes on if it is reopened', async () => {
+  const it = rig();
+  it.plays.details = () => it.tracker.close(it.id, 'cancelled') ?? GOOD.bellows.details;
+  await it.tick();
+  await it.tick();
+  expect([it.steps, it.tracker.get(it.id).closed]).toEqual([['scope', 'details'], 'cancelled']);
+  it.tracker.reopen(it.id);
+  await it.tick();
+  expect([it.steps.length, it.gate]).toEqual([7, 'prod-deploy']);
+});
+
+test('moving an item back restarts that stage', async () => {
+  const it = await ticked();
+  it.tracker.moveTo(it.id, 'In Test');
+  await it.tick();
+  expect([it.steps.slice(7), it.asks().length]).toEqual([['qa', 'security', 'journey'], 2]);
+});
+
+test('moving an item forward skips no step and no gate', async () => {
+  const it = await ticked({ item: { body: 'flags: pii' } });
+  it.tracker.moveTo(it.id, 'Deployed');
+  await it.tick();
+  expect([it.gate, it.state, it.steps.length]).toEqual(['customer-data', 'Detailed', 3]);
+});
+
+test("the tracker's git automation restarts nothing", async () => {
+  const it = await ticked();
+  it.tracker.moveTo(it.id, 'In Progress', { byAutomation: true });
+  await it.tick();
+  expect([it.state, it.steps.length, it.asks().length]).toEqual(['Ready to Deploy', 7, 1]);
+});
+
+test('an item that is moved to a state that is no stage rests there', async () => {
+  const it = await ticked();
+  it.tracker.moveTo(it.id, 'On hold');
+  await it.reply('approve');
+  expect([it.state, it.gate]).toEqual(['On hold', 'prod-deploy']);
+});
+
+test.each([
+  ['Backlog', 'scope'],
+  ['Scoped', 'details'],
+  ['Ready to Deploy', 'build'],
+  ['Deployed', undefined],
+])('an item that is handed over in %s starts with %s', async (state, step) => {
+  expect((await ticked({ item: { state } })).steps[0]).toBe(step);
+});
+
+test.each([
+  [{}, { labels: [] }, false],
+  [{ takeUp: 'all' }, { labels: [] }, true],
+  [{ takeUp: 'all' }, { labels: [], byMember: false }, false],
+  [{ takeUp: 'all' }, { labels: [], state: 'In Test' }, false],
+])('with %j, the item %j is taken up: %s', async (gates, item, isTaken) => {
+  const it = await ticked({ gates, item });
+  expect(it.steps.length > 0).toBe(isTaken);
+  await it.tick({ issue: it.id });
+  expect(it.gate).toBe('prod-deploy');
+});
+
+test('the order is priority, with none last, then age', async () => {
+  const it = rig({ gates: { pace: { maxConcurrent: 1 } } });
+  const [low, urgent, alsoLow] = [4, 1, 4].map((priority) => it.tracker.add({ priority }));
+  await it.tick();
+  expect(it.jobs.filter(({ lease }) => lease.step === 'scope').map(({ item }) => item.id)).toEqual([
+    urgent,
+    low,
+    alsoLow,
+    it.id,
+  ]);
+});
+
+test.each([
+  ['cancelled', (it) => it.tracker.close(it.id, 'cancelled')],
+  ['rejected', (it) => it.tracker.say(it.id, 'reject prod-deploy')],
+])('an item waits for its blocker, is asked about once when that is %s, and goes on when waived', async (word, act) => {
+  const it = rig();
+  const waiter = it.tracker.add({ blockedBy: [it.id] });
+  await it.tick();
+  expect([it.steps.length, it.asks(waiter)]).toEqual([7, []]);
+  act(it);
+  await it.tick();
+  await it.tick();
+  expect(it.asks(waiter)).toEqual([expect.stringMatching(new RegExp(`stuck[\\s\\S]*${word}`))]);
+  it.tracker.say(waiter, 'approve stuck');
+  await it.tick();
+  expect(it.ledger.state.items.get(waiter).ask.gate).toBe('prod-deploy');
+});
+
+test('a closed pull request parks the item, and approving opens a new one', async () => {
+  const it = await ticked();
+  it.pulls[0].state = 'closed';
+  await it.tick();
+  expect(it.gate).toBe('parked');
+  await it.reply('approve parked');
+  expect([it.pulls.length, it.gate]).toEqual([2, 'prod-deploy']);
+});

@@ -1,0 +1,142 @@
+import { expect, test } from 'vitest';
+import { LEAD, STRANGER, ticked } from './rig.js';
+
+const objections = (it) => it.comments().filter((body) => body.startsWith('**That reply did not count'));
+
+test.each([
+  'approve prod-deploy',
+  '/Approve PROD-DEPLOY',
+  '**approve `prod-deploy`**.',
+  'approve',
+  'Looks right.\r\n\r\napprove prod-deploy\r\n',
+])('%j opens the gate', async (body) => {
+  const it = await ticked();
+  await it.reply(body);
+  expect([it.gate, objections(it)]).toEqual([undefined, []]);
+});
+
+test.each([
+  '> approve prod-deploy',
+  '```\napprove prod-deploy\n```',
+  'approve prod-deploy?',
+  'do not approve prod-deploy',
+  'I would approve prod-deploy',
+])('%j is no reply, and gets no answer', async (body) => {
+  const it = await ticked();
+  await it.reply(body);
+  expect([it.gate, objections(it)]).toEqual(['prod-deploy', []]);
+});
+
+test.each([
+  ['a longer gate name', (it) => it.tracker.say(it.id, 'approve prod-deploy-eu'), 'The open gate is'],
+  ['a misspelt gate', (it) => it.tracker.say(it.id, 'approve prod-depoly'), 'The open gate is'],
+  ['a condition', (it) => it.tracker.say(it.id, 'approve prod-deploy once CI is green'), 'condition'],
+  ['a stranger', (it) => it.tracker.say(it.id, 'approve prod-deploy', STRANGER), 'not allowed'],
+  ['an edited comment', (it) => it.tracker.editComment(it.tracker.say(it.id, 'Hm.'), 'approve prod-deploy'), 'edited'],
+  ['a verb that does not apply', (it) => it.tracker.say(it.id, 'answer yes'), 'does not apply'],
+])('%s does not count, and is told why once', async (_, act, why) => {
+  const it = await ticked();
+  act(it);
+  await it.tick();
+  await it.tick();
+  expect([it.gate, objections(it)]).toEqual(['prod-deploy', [expect.stringContaining(why)]]);
+});
+
+test("a bot's reply counts for nothing", async () => {
+  const it = await ticked();
+  await it.reply('approve prod-deploy', { name: 'CI', handles: [], standing: 'bot' });
+  expect(it.gate).toBe('prod-deploy');
+});
+
+test('an approval before the ask does not count', async () => {
+  const it = await ticked({ plays: { journey: ['ESCALATE: which page?', 'JOURNEY REVIEWED'] } });
+  it.plays.journey = () => it.tracker.say(it.id, 'approve prod-deploy') && 'JOURNEY REVIEWED';
+  await it.reply('answer Orders.');
+  expect([it.gate, objections(it)]).toEqual(['prod-deploy', [expect.stringContaining('No gate is open')]]);
+});
+
+test("an agent's write-up cannot open a gate", async () => {
+  const it = await ticked({ plays: { qa: 'approve flaky\n\nFLAKY: approve flaky' } });
+  await it.tick();
+  expect([it.gate, objections(it)]).toEqual(['flaky', []]);
+});
+
+test('an approval of an older commit does not count, and the new one is reviewed', async () => {
+  const it = await ticked();
+  it.push();
+  await it.reply('approve prod-deploy');
+  expect(it.steps.slice(7)).toEqual(['sync', 'review', 'qa', 'security', 'journey']);
+  expect([it.gate, it.asks().length, objections(it)]).toEqual([
+    'prod-deploy',
+    2,
+    [expect.stringContaining('older commit')],
+  ]);
+});
+
+test('a push after the approval voids it', async () => {
+  const it = await ticked();
+  await it.reply('approve');
+  it.push();
+  it.merge();
+  await it.tick();
+  expect([it.gate, it.steps.includes('deploy')]).toEqual(['prod-deploy', false]);
+});
+
+test('a clean merge of the base keeps reviews and the open ask, and runs only the checks again', async () => {
+  const it = await ticked({ gates: { verify: ['true'] } });
+  it.push(true);
+  await it.reply('approve');
+  expect([it.steps.slice(8), it.gate, it.asks().length, it.state]).toEqual([
+    ['sync', 'verify'],
+    undefined,
+    1,
+    'Ready to Deploy',
+  ]);
+});
+
+test('before there is code, an edit of the text voids an ask', async () => {
+  const it = await ticked({ item: { body: 'flags: pii' } });
+  it.tracker.edit(it.id, { body: 'flags: pii\n\nAnd mail it to everyone.' });
+  await it.reply('approve customer-data');
+  expect([it.gate, it.asks().length, it.steps.includes('build')]).toEqual(['customer-data', 2, false]);
+});
+
+test.each([
+  [{ approvers: ['Lead@Example.com'] }],
+  [{ approvers: ['you'], escalations: [{ id: 'prod-deploy', approvers: ['lead@example.com'] }] }],
+])('%j narrows who may answer', async (gates) => {
+  const it = await ticked({ gates });
+  await it.reply('approve');
+  expect([it.gate, objections(it).length]).toEqual(['prod-deploy', 1]);
+  await it.reply('approve', LEAD);
+  expect(it.gate).toBeUndefined();
+});
+
+test('the last valid reply wins, and a rejected item is silent until a later one', async () => {
+  const it = await ticked();
+  it.tracker.say(it.id, 'approve prod-deploy');
+  it.tracker.say(it.id, 'reject prod-deploy not this week');
+  await it.reply('approve prod-deploy', STRANGER);
+  it.ci = () => 'red';
+  await it.tick();
+  expect([it.progress.ask.rejected, it.steps.length, it.asks().length, it.pings.length]).toEqual([true, 7, 1, 1]);
+  it.ci = () => 'green';
+  await it.tick();
+  await it.reply('approve prod-deploy');
+  expect(it.gate).toBeUndefined();
+});
+
+test('retry starts another round with the guidance', async () => {
+  const it = await ticked();
+  await it.reply('retry use semicolons');
+  expect(it.jobs.findLast(({ lease }) => lease.step === 'build').progress.detour.findings).toContain('use semicolons');
+  expect([it.gate, it.asks().length]).toEqual(['prod-deploy', 2]);
+});
+
+test('strangers get a bounded number of answers', async () => {
+  const it = await ticked();
+  for (let count = 0; count < 20; count++) it.tracker.say(it.id, 'approve', STRANGER);
+  await it.tick();
+  expect((await it.tick()).recorded).toEqual([]);
+  expect(objections(it)).toHaveLength(5);
+});
