@@ -1,0 +1,18 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { basename, dirname } from 'node:path';
+import { messageOf, UsageError } from '../../errors.ts';
+import type { Project } from '../../tick/project.ts';
+import { reportOf } from './figures.ts';
+import { reportPage } from './page.ts';
+
+/** Writes the page for the ledger as it is now. */
+export async function writeReport({ ledger, host, root }: Project, file: string): Promise<void> {
+  await ledger.refresh();
+  const page = reportPage(await reportOf(ledger), host.repository || basename(root));
+  try {
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, page);
+  } catch (error) {
+    throw new UsageError(`The report cannot be written to ${file} (${messageOf(error)}). Name another file.`);
+  }
+}
