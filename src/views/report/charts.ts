@@ -64,7 +64,11 @@ function draw(canvas: HTMLCanvasElement, spec: ChartSpec): void {
           max: unit === 'share' ? 100 : undefined,
           border: { display: false },
           grid: { color: style.getPropertyValue('--line') },
-          ticks: { maxTicksLimit: 6, callback: (value) => `${prefix}${value.toLocaleString('en')}${suffix}` },
+          ticks: {
+            maxTicksLimit: 6,
+            precision: stacked && unit === 'count' ? 0 : undefined,
+            callback: (value) => `${prefix}${value.toLocaleString('en')}${suffix}`,
+          },
         },
       },
       plugins: {
@@ -80,11 +84,11 @@ function draw(canvas: HTMLCanvasElement, spec: ChartSpec): void {
   });
 }
 
-/** Time is drawn in the unit that suits its largest value, so that the ticks are round. */
-function axisOf({ unit, series }: ChartSpec): { factor: number; prefix?: string; suffix?: string } {
+/** Time is drawn in the unit that suits its tallest bar, so that the ticks are round. */
+function axisOf({ unit, labels, series }: ChartSpec): { factor: number; prefix?: string; suffix?: string } {
   if (unit === 'share') return { factor: 100, suffix: '%' };
   if (unit !== 'minutes') return { factor: 1, prefix: unit === 'usd' ? '$' : '' };
-  const most = Math.max(...series.flatMap(({ values }) => values.map(Number)));
+  const most = Math.max(...labels.map((_, at) => series.reduce((sum, { values }) => sum + (values[at] ?? 0), 0)));
   return TIME_SCALES.find(({ from }) => most >= from) ?? SECONDS;
 }
 

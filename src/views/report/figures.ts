@@ -106,8 +106,8 @@ class Reader {
         week,
         ...periodOf(spent.week.get(week), shippedIn.get(week), judgedIn.get(week)),
       })),
-      roles: dearestFirst(spent.role).map(([role, spend]) => ({ role: oneLine(role), ...spend })),
-      models: dearestFirst(spent.model).map(([model, spend]) => ({ model: oneLine(model), ...spend })),
+      roles: costliestFirst(spent.role).map(([role, spend]) => ({ role: oneLine(role), ...spend })),
+      models: costliestFirst(spent.model).map(([model, spend]) => ({ model: oneLine(model), ...spend })),
       prompts: promptVersionsOf(traces),
       failures: this.failures.recurring(),
       items,
@@ -151,7 +151,7 @@ function perItem(items: ItemFigures[]): Period['perShipped'] {
   };
 }
 
-function dearestFirst(spends: Map<string, Spend>): [string, Spend][] {
+function costliestFirst(spends: Map<string, Spend>): [string, Spend][] {
   return [...spends].sort(([, a], [, b]) => (b.costUsd ?? 0) - (a.costUsd ?? 0));
 }
 

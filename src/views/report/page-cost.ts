@@ -3,7 +3,7 @@ import { count, dollars } from '../format.ts';
 import type { Report } from './figures.ts';
 import { card, chart, section, shareBar, table } from './parts.ts';
 import type { Spend } from './spend.ts';
-import { cost } from './words.ts';
+import { cost, weekName } from './words.ts';
 
 const ROWS_LISTED = 20;
 
@@ -46,7 +46,7 @@ function costChart(name: string, weeks: (Spend & { week: string; shipped: number
     { name, type: 'bar', unit: 'usd' },
     weeks,
     [
-      ['Week of', ({ week }) => week, 'name'],
+      ['Week of', weekName, 'name'],
       ['Shipped', ({ shipped }) => shipped],
       ['Runs', ({ runs }) => Number(runs.toFixed(1))],
       ['Cost', cost],
@@ -64,7 +64,7 @@ function costChart(name: string, weeks: (Spend & { week: string; shipped: number
 }
 
 function spendCard(by: string, rows: (Spend & { name: string })[], total: Spend): Element {
-  const note = rows.length > ROWS_LISTED ? `The dearest ${ROWS_LISTED} of ${rows.length}.` : 'The dearest first.';
+  const note = rows.length > ROWS_LISTED ? `The costliest ${ROWS_LISTED} of ${rows.length}.` : 'The costliest first.';
   const list = table(`Cost by ${by}`, rows.slice(0, ROWS_LISTED), [
     ['Name', ({ name }) => name, 'name'],
     ['Runs', ({ runs }) => runs],

@@ -1,10 +1,11 @@
 import type { Element } from 'hast';
 import { type Child, h } from 'hastscript';
+import { count } from '../format.ts';
 import type { Period, Report } from './figures.ts';
 import type { FirstPass, PromptVersion } from './learning.ts';
 import { type Column, card, chart, rateBar, type Series, section, table } from './parts.ts';
 import { groupBy } from './statistics.ts';
-import { day, passRate, percent } from './words.ts';
+import { day, passRate, percent, weekName } from './words.ts';
 
 /** The style sheet has this many colours for them. */
 const JUDGES_CHARTED = 6;
@@ -14,9 +15,9 @@ const FAILURES_LISTED = 12;
 type Week = Report['weeks'][number];
 type Row = PromptVersion['firstPass'][number] & { prompt: PromptVersion; opens: boolean };
 
-const WEEK: ['Week of', (week: Week) => string, 'name'] = ['Week of', ({ week }) => week, 'name'];
+const WEEK: ['Week of', (week: Week) => string, 'name'] = ['Week of', weekName, 'name'];
 const RATE: Column<FirstPass>[] = [
-  ['First pass', (rate) => [h('b', percent(rate.rate)), ' ', h('small', `${rate.passed} of ${rate.items}`)]],
+  ['First pass', (rate) => [h('b', percent(rate.rate)), ' ', h('small', `(${rate.passed} of ${rate.items})`)]],
   ['95% range', (rate) => h('span', { title: `${percent(rate.low)} to ${percent(rate.high)}` }, rateBar(rate)), 'bar'],
   ['Failures', ({ failures }) => failures],
 ];
@@ -28,7 +29,7 @@ export function learningSection({ total, weeks, prompts, failures }: Report): El
   const fails = judgeSeries(
     judges,
     (one) => one.failures,
-    (one) => `${one.failures} on ${one.items} items`,
+    (one) => `${one.failures} on ${count(one.items, 'item')}`,
   );
   const rounds: Series<Period> = {
     label: 'Rounds per item',
@@ -120,7 +121,7 @@ function promptTable(name: string, prompts: PromptVersion[]): Element {
 }
 
 function roundsOf({ roundsPerItem, shipped }: PromptVersion): Child {
-  return [roundsPerItem?.toFixed(2), ' ', h('small', `${shipped} shipped`)];
+  return [roundsPerItem?.toFixed(2), ' ', h('small', `(${shipped} shipped)`)];
 }
 
 function changeOf({ change, beyondChance, judge, prompt }: Row): Child {

@@ -4,7 +4,7 @@ import { duration } from '../format.ts';
 import type { Split } from './clock.ts';
 import type { ItemFigures, Report } from './figures.ts';
 import { type Column, card, chart, type Series, section, splitBar, table } from './parts.ts';
-import { cost, PARTS, percent } from './words.ts';
+import { cost, PARTS, percent, weekName } from './words.ts';
 
 const ITEMS_CHARTED = 40;
 const ITEMS_LISTED = 100;
@@ -27,7 +27,7 @@ export function timeSection({ total, weeks, items }: Report): Element {
         { name: 'Lead time by week', ...bars },
         weekly,
         [
-          ['Week of', ({ week }) => week, 'name'],
+          ['Week of', weekName, 'name'],
           ['Shipped', (week) => week.shipped],
           ['Median', ({ medianLeadMinutes }) => duration(medianLeadMinutes)],
         ],

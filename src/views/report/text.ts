@@ -22,7 +22,7 @@ export function reportLines({ from = '', to = '', total, items, failures, foreig
     'First pass': total.firstPass.map((rate) => `${rate.judge} ${passRate(rate)}`).join(' · '),
     'Keeps failing': failures
       .slice(0, 3)
-      .map(({ cause, times }) => `${cause} (${times} times)`)
+      .map(({ cause, times, items: hit }) => `${cause} (${times} times on ${count(hit, 'item')})`)
       .join(' · '),
   };
   const notCounted = aside.length > 0 ? [`Not counted: ${aside.join(', ')}.`] : [];

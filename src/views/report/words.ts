@@ -24,6 +24,13 @@ export function passRate({ rate, passed, items }: FirstPass): string {
   return `${percent(rate)} (${passed} of ${items})`;
 }
 
+const SHORT_DAY = new Intl.DateTimeFormat('en', { month: 'short', day: 'numeric', timeZone: 'UTC' });
+
+/** Short enough for an axis. The page shows no more than a year's worth. */
+export function weekName({ week }: { week: string }): string {
+  return SHORT_DAY.format(new Date(week));
+}
+
 export function day(ts: string): string {
   return ts.slice(0, 10);
 }
