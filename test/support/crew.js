@@ -22,8 +22,8 @@ export async function startCrew(site, plays) {
     }
     const play = current.get(prompt);
     if (typeof play === 'string') return { say: play };
-    const { shell, ...last } = play;
-    return shell && turn === 0 ? { shell, usage: play.usage } : last;
+    const { shell, before, ...last } = play;
+    return shell && turn === 0 ? { shell, say: before, usage: play.usage } : last;
   });
   onTestFinished(() => model.close());
   Object.assign(site.env, model.env);

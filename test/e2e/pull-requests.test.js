@@ -1,0 +1,175 @@
+import { chmodSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { writing } from '../support/crew.js';
+import { building, startTeam } from '../support/team.js';
+
+const BRANCH = 'bellows/eng-1';
+
+/** An item that has been built, and rests at a question from its reviewer or, with `toGate`, at prod-deploy. */
+async function built({ toGate, ...options } = {}) {
+  const team = await startTeam({ ...options, plays: { ...(toGate ? {} : { qa: 'FLAKY: enough' }), ...options.plays } });
+  const id = team.add({ state: 'Detailed' });
+  await team.tick();
+  return { ...team, id };
+}
+
+test("a person's push is built on, and voids the reviews", async () => {
+  const team = await built();
+  const { site, crew } = team;
+  const theirs = site.push({ 'src/theirs.js': '// by hand\n' }, { to: BRANCH });
+  crew.plays.review = ['Not yet.\n\nREQUEST CHANGES', 'Not yet.\n\nREQUEST CHANGES', 'APPROVE'];
+  await team.tick();
+  expect(crew.steps.slice(3)).toEqual(['review', 'build', 'review', 'qa']);
+  expect(site.originGit('rev-parse', `${BRANCH}^`)).toBe(theirs);
+  expect(team.github.pulls()).toHaveLength(1);
+});
+
+test('a push during a build is merged with the build', async () => {
+  const team = await built();
+  const { site, crew, world, github, id } = team;
+  const build = building('BUILD DONE', 'src/more.js');
+  crew.plays.build = (run) => site.push({ 'src/theirs.js': '// by hand\n' }, { to: BRANCH }) && build(run);
+  github.review(1, { state: 'CHANGES_REQUESTED', body: 'Split the file.' });
+  world.say(id, 'approve flaky');
+  await team.tick();
+  expect(crew.runs.findLast(({ step }) => step === 'build').prompt).toContain('Split the file.');
+  expect(['src/theirs.js', 'src/more.js'].map((path) => site.show(path, BRANCH))).toEqual([
+    expect.any(String),
+    expect.any(String),
+  ]);
+});
+
+test.each(['merge', 'rebase'])(
+  'a clean %s of the base keeps reviews and the ask, and runs only the checks again',
+  async (how) => {
+    const team = await built({ toGate: true, gates: { verify: ['node --test'] } });
+    const { site, crew, world, id } = team;
+    site.push({ 'NEWS.md': 'News.\n' });
+    site.git('checkout', '--quiet', '-B', BRANCH, `origin/${BRANCH}`);
+    site.git(how, '--quiet', 'main');
+    site.git('push', '--quiet', '--force', 'origin', BRANCH);
+    const runs = crew.runs.length;
+    world.say(id, 'approve');
+    await team.tick();
+    expect([crew.runs.length, site.events('check').length, team.asks(id)]).toEqual([runs, 2, ['prod-deploy']]);
+    expect(site.events('gate').at(-1).decision).toBe('approved');
+  },
+);
+
+test('a conflict goes to the builder, who gets the markers and may not leave them', async () => {
+  const team = await built({ toGate: true });
+  const { site, crew, id } = team;
+  const main = site.push({ 'src/eng-1.js': 'export const round = 0;\n' });
+  crew.plays.build = [
+    'unused',
+    'BUILD DONE',
+    { shell: `cat src/eng-1.js; ${writing({ 'src/eng-1.js': '// both\n' })}`, say: 'BUILD DONE' },
+  ];
+  await team.tick();
+  const builds = crew.runs.filter(({ step }) => step === 'build');
+  expect([builds.length, builds[2].prompt, builds[2].outputs[0]]).toEqual([
+    3,
+    expect.stringContaining('left conflict markers'),
+    expect.stringContaining('<<<<<<<'),
+  ]);
+  expect([site.show('src/eng-1.js', BRANCH), site.originGit('merge-base', 'main', BRANCH)]).toEqual([
+    '// both\n',
+    main,
+  ]);
+  expect(team.asks(id)).toEqual(['prod-deploy', 'prod-deploy']);
+});
+
+test('work that is asked for after an early merge gets a new pull request', async () => {
+  const team = await built({ plays: { qa: ['FLAKY: enough', 'It is slow.\n\nQA RED', 'FLAKY: enough'] } });
+  const { github, world, site, id } = team;
+  github.mergePull(1, 'squash');
+  world.say(id, 'retry');
+  await team.tick();
+  expect(github.pulls().map(({ state, branch }) => `${branch} ${state}`)).toEqual([
+    `${BRANCH} merged`,
+    `${BRANCH} open`,
+  ]);
+  expect(site.originGit('diff', '--name-only', `main...${BRANCH}`)).toBe('src/eng-1.js');
+});
+
+test('the tests that QA wrote reach the builder as a patch, and not the branch', async () => {
+  const qa = [
+    { shell: writing({ 'test/empty.test.js': '// an empty table\n' }), say: 'It fails when empty.\n\nQA RED' },
+    'FLAKY: enough',
+  ];
+  const { crew, site } = await built({ plays: { qa } });
+  expect(crew.runs.findLast(({ step }) => step === 'build').prompt).toContain('+// an empty table');
+  expect(site.show('test/empty.test.js', BRANCH)).toBeUndefined();
+});
+
+test.each([
+  ['https://{pr}.example.com/{branch}', [], `https://1.example.com/${BRANCH}`],
+  [
+    '',
+    [{ environment: 'Preview', state: 'success', url: 'https://preview.example.com' }],
+    'https://preview.example.com',
+  ],
+  ['https://staging.example.com', [], 'is a fixed address'],
+  ['', [], 'Run the app from your own clone'],
+])('with the preview URL %j and the deployments %j, QA is told %j', async (setting, deployments, told) => {
+  const team = await startTeam({ plays: { qa: 'FLAKY: enough' } });
+  let looks = 0;
+  team.github.deployments = () => deployments.map((one) => (++looks < 3 ? { ...one, state: 'in_progress' } : one));
+  team.add({ state: 'Detailed' });
+  await team.tick({ 'preview-url': setting });
+  expect(team.crew.runs.at(-1).prompt).toContain(told);
+});
+
+test.each([
+  ['a protected path', { '.claude/settings.json': '{}' }, 'protected-path'],
+  ['the deploy script', { 'scripts/ship.js': '// mine' }, 'protected-path'],
+  ['a secret', { 'src/key.js': `export default '${['ghp', 'Zk3'.repeat(12)].join('_')}';` }, 'security-high'],
+])('work with %s waits for a person before its branch is pushed', async (_, files, gate) => {
+  const team = await built({ plays: { build: { shell: writing(files), say: 'BUILD DONE' } } });
+  expect([team.asks(team.id), team.crew.steps, team.site.refs().includes(`refs/heads/${BRANCH}`)]).toEqual([
+    [gate],
+    ['build'],
+    false,
+  ]);
+});
+
+test('work that the token may not push is kept as a patch, and the agent is not run again', async () => {
+  const team = await startTeam({
+    plays: { build: { shell: writing({ '.github/workflows/x.yml': 'on: push\n' }), say: 'BUILD DONE' } },
+  });
+  const { site } = team;
+  const hook = join(site.origin, 'hooks/update');
+  writeFileSync(hook, '#!/bin/sh\n! git cat-file -e "$3:.github/workflows/x.yml" 2>/dev/null\n');
+  chmodSync(hook, 0o755);
+  const id = team.add({ state: 'Detailed' });
+  await team.tick();
+  await team.tick();
+  const patch = /telemetry\/patches\/\S+\.patch/.exec(team.comments(id).join())?.[0];
+  expect([team.crew.steps, team.asks(id), site.show(patch, 'bellows/telemetry')]).toEqual([
+    ['build'],
+    ['parked'],
+    expect.stringContaining('+on: push'),
+  ]);
+});
+
+test("an App's token that expires during a run is renewed", async () => {
+  const team = await startTeam({ github: { app: true }, plays: { review: 'ESCALATE: enough' } });
+  const { github, crew } = team;
+  const build = building('BUILD DONE');
+  crew.plays.build = (run) => github.expireTokens() ?? build(run);
+  team.add({ state: 'Detailed' });
+  await team.tick({}, { ...github.appEnv, GITHUB_TOKEN: '' });
+  expect([crew.steps, github.pulls().length]).toEqual([['build', 'review'], 1]);
+});
+
+test('a repository that forbids pull requests by Actions is told the setting, and no work is lost', async () => {
+  const team = await startTeam({ plays: { review: 'ESCALATE: enough' } });
+  team.github.settings.actionsMayOpenPulls = false;
+  team.add({ state: 'Detailed' });
+  const { exitCode, stdout } = await team.site.action();
+  expect([exitCode, stdout]).toEqual([1, expect.stringContaining('Allow GitHub Actions to create')]);
+  team.github.settings.actionsMayOpenPulls = true;
+  await team.tick();
+  expect([team.crew.steps, team.github.pulls().length]).toEqual([['build', 'review'], 1]);
+});
