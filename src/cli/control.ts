@@ -1,4 +1,4 @@
-import { reply, setPaused } from '../tick/control.ts';
+import { reply, setPaused, type Verb } from '../tick/control.ts';
 import { type CommonFlags, print, projectOf } from './shared.ts';
 
 export async function pauseCommand(paused: boolean, flags: CommonFlags): Promise<void> {
@@ -6,12 +6,7 @@ export async function pauseCommand(paused: boolean, flags: CommonFlags): Promise
   print(flags, { paused, message }, [message]);
 }
 
-export async function replyCommand(
-  verb: 'retry' | 'answer',
-  id: string,
-  words: string[],
-  flags: CommonFlags,
-): Promise<void> {
-  const message = await reply(await projectOf(flags), verb, id, words.join(' '));
+export async function replyCommand(verb: Verb, id: string, words: string[], flags: CommonFlags): Promise<void> {
+  const message = await reply(await projectOf(flags), { verb, id, text: words.join(' ') });
   print(flags, { message }, [message]);
 }

@@ -1,16 +1,17 @@
 import { variable } from '../config/settings.ts';
-import { wait } from '../engine/context.ts';
+import { type Decision, wait } from '../engine/context.ts';
 import type { Event } from '../engine/events.ts';
 import type { Planned } from '../engine/plan.ts';
 import type { Progress, State } from '../engine/state.ts';
 import { UsageError } from '../errors.ts';
-import { type Overview, overviewOf, type Standing } from '../views/overview.ts';
+import { type Overview, overviewOf, type Standing, subjectOf } from '../views/overview.ts';
 import { findProgress } from './control.ts';
 import { vanished } from './observer.ts';
 import type { Project } from './project.ts';
 import { runSession } from './session.ts';
 
 const SILENT = { event(): void {}, action(): void {}, warn(): void {} };
+const histories = new WeakMap<State, Event[]>();
 
 /** Where everything stands, or one item. It writes nothing. Without the tracker's key it shows what the ledger knows. */
 export async function survey(project: Project, issue?: string): Promise<Overview> {
@@ -25,11 +26,31 @@ export async function survey(project: Project, issue?: string): Promise<Overview
   await project.ledger.refresh();
   const { state } = project.ledger;
   const chosen = issue === undefined ? [...state.items.values()] : [findProgress(state, issue) ?? []].flat();
-  const plan = { items: new Map(chosen.map((progress) => [progress.id, asRecorded(progress, state)])) };
-  const overview = overviewOf({ rules: project, state, plan, recorded: [], notes: [], now: Date.now() });
+  return {
+    ...ledgerView(project, chosen),
+    notes: [`${missing} is not set, so this is the ledger's view: new items and replies do not show.`],
+  };
+}
+
+/** An overview from when the ledger stood at `before`, with what has been recorded since. It asks no tracker. */
+export function caughtUp(project: Project, overview: Overview, before: State): Overview {
+  const { state } = project.ledger;
+  const changed = [...state.items.values()].filter(({ id, seq }) => before.items.get(id)?.seq !== seq);
+  const finished = [...before.items.values()].flatMap((progress): Progress[] => {
+    if (state.items.has(progress.id) || !state.finished.has(progress.uid)) return [];
+    const stage = project.workflow.path(progress.stage).at(-1)?.name ?? progress.stage;
+    return [{ ...progress, stage, shown: stage, done: true }];
+  });
+  const { items, needsYou, pausedBy, breakers, today, heartbeatAt } = ledgerView(project, [...changed, ...finished]);
+  const ids = new Set(items.map(({ id }) => id));
   return {
     ...overview,
-    notes: [`${missing} is not set, so this is the ledger's view: new items and replies do not show.`],
+    items: [...new Map([...overview.items, ...items].map((item) => [item.id, item])).values()],
+    needsYou: [...overview.needsYou.filter((line) => !ids.has(subjectOf(line))), ...needsYou],
+    pausedBy,
+    breakers,
+    today,
+    heartbeatAt,
   };
 }
 
@@ -40,12 +61,18 @@ export async function explain(project: Project, reference: string): Promise<Stan
   return { ...item, timeline: await timelineOf(project, item.id) };
 }
 
-/** An item's events in the events file and the newest archives. */
-export async function timelineOf({ ledger }: Project, id: string): Promise<Event[]> {
+export async function timelineOf(project: Project, id: string): Promise<Event[]> {
+  return (await recentEvents(project)).filter(({ issue }) => issue === id);
+}
+
+/** The events in the events file and the newest archives. They are read once for each version of the ledger. */
+export async function recentEvents({ ledger }: Project): Promise<Event[]> {
+  const { state } = ledger;
+  const known = histories.get(state);
+  if (known) return known;
   const events: Event[] = [];
-  for await (const lines of ledger.history(3)) {
-    for (const line of lines) if ('event' in line && line.event.issue === id) events.push(line.event);
-  }
+  for await (const lines of ledger.history(3)) for (const line of lines) if ('event' in line) events.push(line.event);
+  histories.set(state, events);
   return events;
 }
 
@@ -55,16 +82,29 @@ function missingCredential({ tracker, settings, host, workflow }: Project): stri
   return needsGitHub && !host.forge && tracker !== 'goals' ? 'GITHUB_TOKEN' : undefined;
 }
 
-function asRecorded(progress: Progress, { leases }: State): Planned {
-  const { id, ask, closed, url } = progress;
+function ledgerView(project: Project, chosen: Progress[]): Overview {
+  const { state } = project.ledger;
+  const planned = chosen.map((progress): [string, Planned] => [
+    progress.id,
+    { item: { ...vanished(progress), url: progress.url }, steps: [], decision: asRecorded(progress, state) },
+  ]);
+  return overviewOf({
+    rules: project,
+    state,
+    plan: { items: new Map(planned) },
+    recorded: [],
+    notes: [],
+    now: Date.now(),
+  });
+}
+
+function asRecorded({ id, ask, closed, done, request, silent }: Progress, { leases }: State): Decision {
   const lease = leases.get(id);
-  const item = { ...vanished(progress), url };
-  if (closed) return { item, steps: [], decision: wait(closed, 'ignored') };
-  if (lease?.step)
-    return { item, steps: [], decision: wait(`runs ${lease.step} (its lease ends at ${lease.until})`, 'running') };
-  const decision =
-    ask && !ask.rejected
-      ? wait(`waits at \`${ask.gate}\`: ${ask.reason}`, 'needs-you')
-      : wait(ask ? `is parked: \`${ask.gate}\` was rejected` : 'is under way');
-  return { item, steps: [], decision };
+  if (closed) return wait(closed, 'ignored');
+  if (done) return wait('is finished', 'finished');
+  if (lease?.step) return wait(`runs ${lease.step} (its lease ends at ${lease.until})`, 'running');
+  if (request) return wait(`next: ${request.by} said ${request.verb}`, 'ready');
+  if (!ask) return wait('is under way');
+  if (ask.rejected) return wait(`is parked: \`${ask.gate}\` was rejected`);
+  return wait(silent ? ask.reason : `waits at \`${ask.gate}\`: ${ask.reason}`, 'needs-you');
 }

@@ -9,6 +9,20 @@ export function describeEvent(event: Event): string | undefined {
   return text && oneLine(text, 400);
 }
 
+export interface LogLine {
+  ts: string;
+  /** Absent on a line about the whole crew. */
+  id?: string;
+  text: string;
+}
+
+export function logLines(events: Event[]): LogLine[] {
+  return events.flatMap((event) => {
+    const text = describeEvent(event);
+    return text ? { ts: event.ts, id: event.issue, text } : [];
+  });
+}
+
 function wordsFor(event: Event): string | undefined {
   switch (event.event) {
     case 'take':
@@ -38,6 +52,8 @@ function wordsFor(event: Event): string | undefined {
     case 'gate':
       if (event.ask) return `needs a person (${event.gate}): ${event.ask.reason}`;
       return `${event.gate}: ${event.decision}${event.by ? ` by ${event.by}` : ''}${detailOf(event)}`;
+    case 'request':
+      return `${event.by} said ${event.verb}${event.text && `: ${event.text}`}`;
     case 'deploy':
       return `deploy of ${short(event.commit)} to ${event.target}: ${event.decision}`;
     case 'child':

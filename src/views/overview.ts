@@ -92,6 +92,19 @@ export function overviewOf({ rules, state, plan, recorded, notes, queue, now }: 
   };
 }
 
+/** The id with which a line of `needsYou` starts, if it is about one item. */
+export function subjectOf(line: string): string {
+  return line.split(/[ :]/, 1)[0] ?? '';
+}
+
+/** The items that only a person can move on, and the lines of `needsYou` that are about none of them. */
+export function attentionOf({ items, needsYou }: Overview): { items: Standing[]; others: string[] } {
+  const waiting = items.filter(({ status }) => status === 'needs-you');
+  const ids = new Set(waiting.map(({ id }) => id));
+  const reasons = new Set(waiting.map(({ reason }) => reason));
+  return { items: waiting, others: needsYou.filter((line) => !ids.has(subjectOf(line)) && !reasons.has(line)) };
+}
+
 function standingOf({ item, steps, decision }: Planned, state: State): Standing {
   const progress = state.items.get(item.id);
   const lease = state.leases.get(item.id);

@@ -1,0 +1,34 @@
+import type { ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
+import * as z from 'zod';
+import type { Settings } from '../config/settings.ts';
+import type { Sight } from '../tick/monitor.ts';
+import type { Project } from '../tick/project.ts';
+
+export const itemId = z
+  .string()
+  .trim()
+  .min(1)
+  .max(200)
+  .describe("An item's id, in any letter case, or a goal's number.");
+
+/** What a tool works with. */
+export interface Desk {
+  settings: Settings;
+  /** Opened anew, with its ledger read. */
+  project(): Promise<Project>;
+  sight(): Promise<Sight>;
+}
+
+export interface Tool<Input = never> {
+  title: string;
+  description: string;
+  inputSchema: z.ZodObject;
+  annotations: ToolAnnotations;
+  /** A string is Bellows's own words. Whatever holds the words of others is an object, which is marked as data. */
+  run(desk: Desk, input: Input): Promise<string | object>;
+}
+
+/** Ties the type of a tool's input to its schema. */
+export function tool<Schema extends z.ZodObject>(definition: Tool<z.infer<Schema>> & { inputSchema: Schema }): Tool {
+  return definition;
+}
