@@ -2,18 +2,16 @@ import { UsageError } from '../errors.ts';
 import { reportCsv } from '../views/report/csv.ts';
 import { reportOf } from '../views/report/figures.ts';
 import { reportLines } from '../views/report/text.ts';
-import { writeReport } from '../views/report/write.ts';
+import { writePage } from '../views/report/write.ts';
 import { type CommonFlags, print, projectOf } from './shared.ts';
 
 export async function reportCommand(flags: CommonFlags & { out?: string; csv?: boolean }): Promise<void> {
   const { out, csv, json } = flags;
   if (csv && json) throw new UsageError('--csv and --json would both print. Give one of them.');
   const project = await projectOf(flags);
-  if (out !== undefined) {
-    await writeReport(project, out);
-    if (!csv && !json) return print(flags, undefined, [`Wrote ${out}. Open it in a browser.`]);
-  }
   await project.ledger.refresh();
   const report = await reportOf(project.ledger);
-  print(flags, report, csv ? [reportCsv(report).trimEnd()] : reportLines(report));
+  if (out !== undefined) await writePage(project, report, out);
+  if (csv) print(flags, report, [reportCsv(report).trimEnd()]);
+  else print(flags, report, out === undefined ? reportLines(report) : [`Wrote ${out}. Open it in a browser.`]);
 }

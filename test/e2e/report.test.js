@@ -7,8 +7,10 @@ import { sampleLedger } from '../report/sample.js';
 import { interleave, ledgerFiles, pushLedger, Story } from '../report/story.js';
 import { chromium, openPage } from '../support/browser.js';
 import { json } from '../support/crew.js';
+import { GOOD } from '../support/plays.js';
 import { queueSite } from '../support/queue.js';
 import { makeSite } from '../support/site.js';
+import { startTeam } from '../support/team.js';
 
 const MARKUP = `</script><img src="https://example.com/x" onerror="document.title='hit'">"'><!--`;
 const FORMULAS = ['=1+1', '+1', '-1+2', '@SUM(A1)', ' \t=1+1', '\u200B=1+1', '\r\n=1+1'];
@@ -88,6 +90,36 @@ test('the figures of a real tick', async () => {
     expect(item.ciMinutes).toBeGreaterThan(0);
     expect(item.peopleMinutes).toBe(0);
   }
+});
+
+test.each([
+  [
+    'bellows',
+    { qa: ['It breaks.\n\nQA RED', GOOD.bellows.qa] },
+    ['verify 1', 'review 1', 'qa 0', 'security 1', 'journey 1'],
+  ],
+  [
+    'board',
+    { tester: [json({ status: 'reject', reason: 'It breaks.' }), GOOD.board.tester] },
+    ['tester 0', 'code-reviewer 1'],
+  ],
+])('real ticks of %s show its judges, and the waits for an approval and a merge', async (workflow, plays, rates) => {
+  const team = await startTeam({ workflow, plays, gates: { verify: ['node --test'] } });
+  const id = team.add();
+  await team.tick();
+  team.world.say(id, 'approve prod-deploy');
+  await team.tick();
+  team.github.mergePull(team.pullOf(id).number);
+  await team.tick();
+
+  const { total, items } = JSON.parse(await report(team.site, '--json'));
+
+  expect(total.firstPass.map(({ judge, rate }) => `${judge} ${rate}`)).toEqual(rates);
+  expect(team.site.events('check').length > 0).toBe(rates.includes('verify 1'));
+  expect(items).toMatchObject([{ id, outcome: 'shipped', rounds: 1, runs: team.crew.runs.length }]);
+  const merged = team.site.events('pull').find(({ pull }) => pull.state === 'merged');
+  const waited = Date.parse(merged.ts) - Date.parse(team.site.events('gate')[0].ts);
+  expect(items[0].peopleMinutes).toBeCloseTo(waited / 60_000, 6);
 });
 
 test('with no flag it prints a summary, and marks what is estimated or unknown', async () => {
@@ -178,7 +210,7 @@ describe.skipIf(!chromium)('in Chromium', () => {
     expect((await cellsOf(page, 'Cost by role')).map(([name, runs]) => [name, Number(runs)])).toEqual(
       roles.map(({ role, runs }) => [role, runs]),
     );
-    const changes = (await cellsOf(page, 'Changed prompts')).map((cells) => `${cells[3]} ${cells.at(-1)}`);
+    const changes = (await cellsOf(page, 'Changed prompts')).map((cells) => `${cells[1]} ${cells[5]}`);
     expect(changes.slice(3)).toEqual([
       'verify −9 points could be chance',
       'review +38 points better',

@@ -112,11 +112,11 @@ function promptTable(name: string, prompts: PromptVersion[]): Element {
   }
   return table<Row>(name, rows, [
     ['Prompt', once(({ step, version }) => [h('b', step), ' ', h('code', version)]), 'name'],
-    ['First used', once(({ firstUsed }) => day(firstUsed)), 'name'],
-    ['Rounds per item', once(roundsOf)],
     ['Judged by', ({ judge }) => judge, 'name'],
     ...RATE,
     ['Against the version before', changeOf, 'name'],
+    ['Rounds per item', once(roundsOf)],
+    ['First used', once(({ firstUsed }) => day(firstUsed))],
   ]);
 }
 

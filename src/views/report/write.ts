@@ -2,13 +2,17 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import { messageOf, UsageError } from '../../errors.ts';
 import type { Project } from '../../tick/project.ts';
-import { reportOf } from './figures.ts';
+import { type Report, reportOf } from './figures.ts';
 import { reportPage } from './page.ts';
 
 /** Writes the page for the ledger as it is now. */
-export async function writeReport({ ledger, host, root }: Project, file: string): Promise<void> {
-  await ledger.refresh();
-  const page = reportPage(await reportOf(ledger), host.repository || basename(root));
+export async function writeReport(project: Project, file: string): Promise<void> {
+  await project.ledger.refresh();
+  await writePage(project, await reportOf(project.ledger), file);
+}
+
+export async function writePage({ host, root }: Project, report: Report, file: string): Promise<void> {
+  const page = reportPage(report, host.repository || basename(root));
   try {
     await mkdir(dirname(file), { recursive: true });
     await writeFile(file, page);
