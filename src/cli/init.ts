@@ -1,0 +1,106 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { UsageError } from '../errors.ts';
+import { folderFiles } from '../git/files.ts';
+import { Repo } from '../git/repo.ts';
+import { nextSteps, SCHEDULE_COST, secretsFor } from '../setup/advice.ts';
+import { heading, row, say } from '../setup/console.ts';
+import { type Interview, openInterview } from '../setup/interview.ts';
+import { planScaffold, presetOf, type Scaffold, writeNew } from '../setup/scaffold.ts';
+import { missingTrackerKey } from '../setup/secrets.ts';
+import { UNKNOWN_HOME, WORKFLOW_FILE } from '../setup/workflow-file.ts';
+import { openTracker } from '../tick/open-tracker.ts';
+import { eject, PRESETS } from '../workflows/load.ts';
+import { type CommonFlags, fail, print, projectOf, settingsOf } from './shared.ts';
+
+export interface InitFlags extends CommonFlags {
+  yes?: boolean;
+  workflow?: string;
+  eject?: boolean;
+}
+
+export async function initCommand(flags: InitFlags): Promise<void> {
+  const repo = await Repo.open(process.cwd());
+  if (!repo) throw new UsageError(`${process.cwd()} is not in a git repository. Run \`git init\` first.`);
+  const { root } = repo.checkout;
+  const workflow = flags.workflow && presetOf(flags.workflow);
+  if (flags.eject) return ejectPreset(flags, root, workflow);
+
+  const interview = openInterview(Boolean(flags.yes));
+  try {
+    const scaffold = await planScaffold(repo, settingsOf(flags), workflow, interview);
+    const fresh = Object.keys(scaffold.files).filter((path) => !existsSync(join(root, path)));
+    if (fresh.length > 0 && !(await interview.confirm(`\n  ${fresh.join('\n  ')}\nWrite these files?`))) {
+      return print(flags, { written: [] }, ['Nothing was written.']);
+    }
+    await setUp(flags, root, scaffold, interview);
+  } finally {
+    interview.close();
+  }
+}
+
+async function setUp(
+  flags: InitFlags,
+  root: string,
+  { tracker, files }: Scaffold,
+  interview: Interview,
+): Promise<void> {
+  const written: string[] = [];
+  const kept: string[] = [];
+  for (const [path, text] of Object.entries(files)) ((await writeNew(root, path, text)) ? written : kept).push(path);
+  // The files are written, so what is left to do with them is worth saying even if the tracker fails.
+  const { created = [], next: later = [] } = await prepareTracker(flags, interview).catch((error) => {
+    fail(error);
+    return { created: [], next: ['Put right the error above, and run `bellows init` again.'] };
+  });
+  const [workflow = ''] = await folderFiles(root).read([WORKFLOW_FILE]);
+  const next = [...later, ...nextSteps(tracker, workflow.includes(UNKNOWN_HOME))];
+  const secrets = secretsFor(tracker);
+  if (flags.json) return print(flags, { tracker, written, kept, created, secrets, cost: SCHEDULE_COST, next }, []);
+
+  heading(`Set up for ${tracker === 'goals' ? 'a goals queue' : tracker === 'linear' ? 'Linear' : 'GitHub Issues'}`);
+  for (const path of written) row('wrote', 7, path);
+  for (const path of kept) row('kept', 7, `${path}, which was there already`);
+  if (created.length > 0) row('created', 7, created.join(', '));
+  heading('Secrets to add on GitHub (`gh secret set NAME`, or Settings > Secrets and variables > Actions)');
+  for (const [name, purpose] of Object.entries(secrets)) row(name, 17, purpose);
+  heading('What the schedule costs');
+  say(SCHEDULE_COST, undefined, { text: '  ' });
+  heading('Next');
+  for (const [at, step] of next.entries()) say(step, undefined, { text: `  ${at + 1}. ` });
+}
+
+/** Offers to create the states and labels that the tracker lacks. */
+async function prepareTracker(
+  flags: InitFlags,
+  interview: Interview,
+): Promise<{ created?: string[]; next?: string[] }> {
+  const project = await projectOf(flags);
+  if (project.tracker === 'goals') return {};
+  const what = project.tracker === 'linear' ? 'states' : 'labels';
+  const key = missingTrackerKey(project);
+  if (key)
+    return { next: [`Run \`bellows init\` again with ${key} set, and it offers to create the missing ${what}.`] };
+  const tracker = await openTracker(project);
+  const missing = await tracker.missing();
+  if (missing.length === 0) return {};
+  if (!(await interview.confirm(`The tracker lacks ${missing.join(', ')}. Create them?`))) {
+    return { next: [`Create ${missing.join(', ')}, or map stages to your own ${what} with \`states\` in gates.json.`] };
+  }
+  await tracker.createMissing();
+  return { created: missing };
+}
+
+async function ejectPreset(flags: InitFlags, root: string, given: string | undefined): Promise<void> {
+  const name = given || (await projectOf(flags)).workflow.definition.name;
+  if (!PRESETS.has(name)) throw new UsageError(`${name} is your own workflow. Name a preset with --workflow.`);
+  const path = `workflows/${name}.json`;
+  if (!(await writeNew(root, path, eject(name)))) {
+    throw new UsageError(`${path} exists, and init overwrites nothing. Move it away to get a fresh copy.`);
+  }
+  print(flags, { written: [path] }, [
+    `Wrote ${path}, a copy of the preset ${name}.`,
+    `To use it, set "workflow": "${path}" in ${flags.gates ?? 'gates.json'}, and commit both files.`,
+    `To replace the prompt of a step, write ${flags.prompts ?? 'prompts'}/<step>.md. \`bellows doctor\` checks your changes.`,
+  ]);
+}

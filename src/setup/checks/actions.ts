@@ -1,0 +1,79 @@
+import { variable } from '../../config/settings.ts';
+import { LEASE_MARGIN_MS, MINUTE_MS } from '../../engine/start.ts';
+import { expectsCi } from '../../git/ci-config.ts';
+import type { Project } from '../../tick/project.ts';
+import { duration } from '../../views/format.ts';
+import { FILL_IN_HOME } from '../advice.ts';
+import { UNKNOWN_HOME } from '../workflow-file.ts';
+import { type ActionStep, findActionStep } from './action-step.ts';
+import { type Finding, failed, note, ok, type Patient } from './check.ts';
+
+/** A heartbeat is written once an hour at most, and cron runs late. */
+const LATE_MINUTES = 3 * 60;
+const STOPPED_MINUTES = 48 * 60;
+
+export async function checkWorkflowFile({ project }: Patient): Promise<Finding> {
+  const step = await findActionStep(project.files);
+  if (!step) return note('No workflow runs Bellows, so it ticks only when you start it. `bellows init` writes one.');
+  const problems = problemsOf(step, project).join(' ');
+  if (project.host.repository)
+    return problems ? failed(`${step.file}: ${problems}`) : ok(`${step.file} uses ${step.uses}`);
+  return note(`${step.file} does not run, as origin is not on GitHub. ${problems}`);
+}
+
+function problemsOf(step: ActionStep, project: Project): string[] {
+  const minutes = project.config.pace.maxMinutesPerTick + LEASE_MARGIN_MS / MINUTE_MS;
+  const lacking = lackingPermissions(step, project);
+  return [
+    step.uses === UNKNOWN_HOME ? FILL_IN_HOME : [],
+    lacking.length > 0 ? `Add ${lacking.join(', ')} under \`permissions:\`.` : [],
+    step.timeoutMinutes < minutes
+      ? `The job is ended after ${step.timeoutMinutes} minutes, and a tick may need ${minutes}. Raise timeout-minutes, or lower pace.maxMinutesPerTick.`
+      : [],
+    step.persistsCredentials ? 'Give actions/checkout `persist-credentials: false`.' : [],
+  ].flat();
+}
+
+function lackingPermissions({ permissions, hasOtherToken }: ActionStep, { tracker, workflow }: Project): string[] {
+  if (permissions === 'write-all' || hasOtherToken) return [];
+  const opensPulls = workflow.definition.delivery === 'pull-request';
+  const needed = {
+    contents: 'write',
+    ...(tracker === 'github' && { issues: 'write' }),
+    ...(opensPulls && { 'pull-requests': 'write', checks: 'read', statuses: 'read', deployments: 'read' }),
+    actions: 'read',
+  };
+  const given = typeof permissions === 'object' ? permissions : {};
+  return Object.entries(needed).flatMap(([name, level]) =>
+    given[name] === 'write' || given[name] === level ? [] : `\`${name}: ${level}\``,
+  );
+}
+
+export async function checkCi({ project, action }: Patient): Promise<Finding | undefined> {
+  if (project.workflow.definition.delivery !== 'pull-request') return undefined;
+  if (!(await expectsCi(project.files))) {
+    return note('No workflow runs on pull requests, so only `verify` tests the work. Add one with `on: pull_request`.');
+  }
+  if (!action || action.hasOtherToken)
+    return ok("Pull requests start CI, as they are not opened with a workflow's own token");
+  const passesApp = action.gets('GITHUB_APP_ID', 'github-app-id');
+  if (passesApp && variable(project.settings, 'GITHUB_APP_ID'))
+    return ok('Pull requests start CI, as an App opens them');
+  const fix = `${passesApp ? 'make sure that GitHub has the secrets for' : 'pass a GitHub App as'} github-app-id and github-app-key in ${action.file}`;
+  return note(
+    `CI on a pull request that a workflow's own token opens waits for a writer's approval. To have it start by itself, ${fix}.`,
+  );
+}
+
+export async function checkHeartbeat({ project: { ledger }, action }: Patient): Promise<Finding> {
+  await ledger.refresh();
+  const { heartbeatAt, pausedBy } = ledger.state;
+  if (pausedBy) return note(`Bellows was paused by ${pausedBy}. \`bellows resume\` lets it go on.`);
+  if (!heartbeatAt) return note('No tick has run yet. `bellows tick` runs one now.');
+  const minutes = Math.max(0, Date.now() - Date.parse(heartbeatAt)) / MINUTE_MS;
+  const last = `The last one was ${duration(minutes)} ago`;
+  if (!action || minutes < LATE_MINUTES) return ok(last);
+  return (minutes < STOPPED_MINUTES ? note : failed)(
+    `${last}. Look at the runs of ${action.file} in the Actions tab: it has to be on the default branch, and GitHub turns a public repository's schedule off after 60 quiet days.`,
+  );
+}

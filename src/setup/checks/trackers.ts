@@ -1,0 +1,63 @@
+import { iso } from '../../engine/events.ts';
+import { baseOf } from '../../tick/open-ports.ts';
+import { checkHost, openTracker } from '../../tick/open-tracker.ts';
+import { whyQueueStops } from '../../tick/queue.ts';
+import { summarize } from '../../trackers/goals/summary.ts';
+import { LABEL } from '../../trackers/tracker.ts';
+import { count } from '../../views/format.ts';
+import { missingTrackerKey } from '../secrets.ts';
+import { absentSecret, type Finding, failed, note, ok, type Patient } from './check.ts';
+
+export async function checkQueue(patient: Patient): Promise<Finding | undefined> {
+  const queue = await patient.queue();
+  if (!queue) return undefined;
+  const problems = new Set([
+    whyQueueStops(queue)?.message,
+    ...queue.faults,
+    ...queue.goals.map((goal) => goal.problem),
+  ]);
+  const [first, ...more] = [...problems].filter(Boolean);
+  if (first) return failed(more.length > 0 ? `${first} \`bellows status\` lists ${more.length} more.` : first);
+  const { total, done, ready, needsYou } = summarize(queue);
+  const standing = `${count(total, 'goal')}: ${done} done, ${ready.length} ready`;
+  return needsYou.length > 0 ? note(`${standing}. \`bellows status\` says what needs you.`) : ok(standing);
+}
+
+/** The token's rights, as far as reading shows them. */
+export async function checkGitHub(patient: Patient): Promise<Finding | undefined> {
+  const { project, action } = patient;
+  const { forge, repository } = project.host;
+  const opensPulls = project.workflow.definition.delivery === 'pull-request';
+  if (!forge) {
+    if (!opensPulls && project.tracker !== 'github') return undefined;
+    if (action)
+      return note('GITHUB_TOKEN is not set here, so GitHub is not checked. The Action has a token of its own.');
+    return failed('There is no token. Set GITHUB_TOKEN, and GITHUB_REPOSITORY if origin is not on github.com.');
+  }
+  const { canPush, isPublic } = await forge.repository();
+  if (canPush === false) return failed(`The token may only read ${repository}. Use one with write access.`);
+  await checkHost(project);
+  if (!opensPulls) return ok(`The token reads ${repository}`);
+  const tip = await baseOf(project).tip();
+  await Promise.all([forge.openPulls(), forge.ci(tip), forge.deployment(tip, 'production')]);
+  return ok(
+    `The token reads ${repository} (${isPublic ? 'public' : 'private'}), its pull requests, CI and deployments`,
+  );
+}
+
+export async function checkTracker(patient: Patient): Promise<Finding | undefined> {
+  const { project, action } = patient;
+  if (project.tracker === 'goals') return undefined;
+  const key = missingTrackerKey(project);
+  if (key && project.tracker === 'github') return note(`The labels are not checked without ${key}.`);
+  if (key) return absentSecret(patient, key, action?.gets(key, 'linear-api-key'), 'Set it to a personal API key.');
+
+  const tracker = await openTracker(project);
+  const missing = await tracker.missing();
+  if (missing.length > 0)
+    return failed(`It lacks ${missing.join(', ')}. Run \`bellows init\` to create what is missing.`);
+  const items = await tracker.list({ known: [], stages: [], since: iso(Date.now()) });
+  const handed = items.filter(({ invited, closed }) => invited && !closed).length;
+  const what = project.tracker === 'linear' ? 'Linear has every state' : 'GitHub has every label';
+  return ok(`${what}, and ${count(handed, 'open issue')} with the label \`${LABEL}\``);
+}

@@ -1,0 +1,86 @@
+import { RUNNERS } from '../engine/run.ts';
+import { oneLine } from '../text/safe.ts';
+import { once } from '../tick/host.ts';
+import { sandboxFor } from '../tick/open-steps.ts';
+import { openTracker } from '../tick/open-tracker.ts';
+import type { Project } from '../tick/project.ts';
+import { inspectCheckout } from '../tick/queue.ts';
+import { failureOf } from '../tick/session.ts';
+import { GoalsTracker } from '../trackers/goals/tracker.ts';
+import { allSteps } from '../workflows/workflow.ts';
+import { findActionStep } from './checks/action-step.ts';
+import { checkCi, checkHeartbeat, checkWorkflowFile } from './checks/actions.ts';
+import { checkAgent, checkModelKeys, checkSandbox } from './checks/agents.ts';
+import { type Check, type Finding, failed, note, ok, type Patient } from './checks/check.ts';
+import { checkDeploy, checkVerify } from './checks/commands.ts';
+import { checkBase, checkGit, checkPush } from './checks/git.ts';
+import { checkGitHub, checkQueue, checkTracker } from './checks/trackers.ts';
+
+const MAX_MESSAGE_CHARS = 2000;
+
+export type Result = { name: string } & Finding;
+
+/** Each check's result, as soon as it is known. No model is called, and no branch changes. */
+export async function* examine(open: () => Promise<Project>): AsyncGenerator<Result> {
+  yield { name: 'git', ...(await checkGit()) };
+  let project: Project;
+  try {
+    project = await open();
+  } catch (error) {
+    yield {
+      name: 'config',
+      ...failed(`${oneLine(failureOf(error).message, MAX_MESSAGE_CHARS)} The other checks wait for that.`),
+    };
+    return;
+  }
+  const patient = await patientOf(project);
+  const firstToFail = new Map<string, string>();
+  for (const [name, check] of checksFor(project)) {
+    let finding = await check(patient).catch((error) => failed(failureOf(error, project).message));
+    if (finding?.status === 'fail') {
+      // One cause, such as a base branch that is not pushed, is one failure.
+      const earlier = firstToFail.get(finding.message);
+      if (earlier) finding = note(`Not checked until "${earlier}" passes.`);
+      else firstToFail.set(finding.message, name);
+    }
+    if (finding)
+      yield { name, ...finding, message: oneLine(project.redactor.text(finding.message), MAX_MESSAGE_CHARS) };
+  }
+}
+
+function checksFor({ tracker, workflow }: Project): [string, Check][] {
+  const targets = new Set(allSteps(workflow.definition).flatMap((step) => (step.kind === 'deploy' ? step.target : [])));
+  return [
+    [
+      'config',
+      async () => ok(`The workflow ${workflow.definition.name} on the tracker ${tracker}, with all its prompts`),
+    ],
+    ['base branch', checkBase],
+    ['queue', checkQueue],
+    ['GitHub', checkGitHub],
+    ['tracker', checkTracker],
+    ['push', checkPush],
+    ['model key', checkModelKeys],
+    ...RUNNERS.map((runner): [string, Check] => [runner, (patient) => checkAgent(runner, patient)]),
+    ['sandbox', checkSandbox],
+    ['verify', checkVerify],
+    ...[...targets].map((target): [string, Check] => [`deploy ${target}`, (patient) => checkDeploy(target, patient)]),
+    ['workflow file', checkWorkflowFile],
+    ['CI', checkCi],
+    ['heartbeat', checkHeartbeat],
+  ];
+}
+
+async function patientOf(project: Project): Promise<Patient> {
+  return {
+    project,
+    // A mistake in the file is reported by the file's own check.
+    action: project.host.repository ? await findActionStep(project.files).catch(() => undefined) : undefined,
+    sandbox: once(() => sandboxFor(project)),
+    queue: once(async () => {
+      if (project.tracker !== 'goals') return undefined;
+      const tracker = await openTracker(project, (await inspectCheckout(project)).preview);
+      return tracker instanceof GoalsTracker ? (await tracker.load()).queue : undefined;
+    }),
+  };
+}
