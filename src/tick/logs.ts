@@ -10,6 +10,8 @@ import { logsDir, transcriptFile } from './transcripts.ts';
 
 const TAIL_BYTES = 64_000;
 const LINE = /^(?<ts>\d{4}-\d\d-\d\dT[\d:.]+Z) (?<text>.*)$/gm;
+/** `codex` reports each command inside a call to a shell, which is all that would fit on a card. */
+const SHELL_WRAPPER = /^\$ \S*sh -l?c ['"]?(?<command>.*?)['"]?$/;
 
 /** The lines of one item, or of all: this machine's transcripts, and from the ledger what happened elsewhere. */
 export class Log {
@@ -90,7 +92,8 @@ export async function latestActions({ stateDir }: Project, { items }: Overview):
     if (!running) continue;
     const last = (await readTranscript(stateDir, id, -2000)).lines.at(-1);
     const lead = `${running.step}: `;
-    if (last && last.ts >= running.since && last.text.startsWith(lead)) actions.set(id, last.text.slice(lead.length));
+    if (!last || last.ts < running.since || !last.text.startsWith(lead)) continue;
+    actions.set(id, last.text.slice(lead.length).replace(SHELL_WRAPPER, '$$ $<command>'));
   }
   return actions;
 }

@@ -57,7 +57,8 @@ export class Monitor {
       this.isRationed = project.tracker === 'github';
       this.keep({ project, overview: await survey(project, this.issue) });
     } catch (error) {
-      this.surveyedAt = Date.now();
+      // A config that does not load has cost no request, so the next look may try again.
+      if (project) this.surveyedAt = Date.now();
       this.errors.survey = failureOf(error, project).message;
     }
   }

@@ -1,6 +1,7 @@
 import { variable } from '../config/settings.ts';
 import { type Decision, wait } from '../engine/context.ts';
 import type { Event } from '../engine/events.ts';
+import { wantedState } from '../engine/moves.ts';
 import type { Planned } from '../engine/plan.ts';
 import type { Progress, State } from '../engine/state.ts';
 import { UsageError } from '../errors.ts';
@@ -39,7 +40,7 @@ export function caughtUp(project: Project, overview: Overview, before: State): O
   const finished = [...before.items.values()].flatMap((progress): Progress[] => {
     if (state.items.has(progress.id) || !state.finished.has(progress.uid)) return [];
     const stage = project.workflow.path(progress.stage).at(-1)?.name ?? progress.stage;
-    return [{ ...progress, stage, shown: stage, done: true }];
+    return [{ ...progress, stage, done: true }];
   });
   const { items, needsYou, pausedBy, breakers, today, heartbeatAt } = ledgerView(project, [...changed, ...finished]);
   const ids = new Set(items.map(({ id }) => id));
@@ -83,11 +84,13 @@ function missingCredential({ tracker, settings, host, workflow }: Project): stri
 }
 
 function ledgerView(project: Project, chosen: Progress[]): Overview {
-  const { state } = project.ledger;
-  const planned = chosen.map((progress): [string, Planned] => [
-    progress.id,
-    { item: { ...vanished(progress), url: progress.url }, steps: [], decision: asRecorded(progress, state) },
-  ]);
+  const { workflow, ledger } = project;
+  const { state } = ledger;
+  const planned = chosen.map((progress): [string, Planned] => {
+    // That the tracker has been told is recorded only with the step's result.
+    const item = { ...vanished(progress), state: wantedState({ workflow, progress }), url: progress.url };
+    return [progress.id, { item, steps: [], decision: asRecorded(progress, state) }];
+  });
   return overviewOf({
     rules: project,
     state,

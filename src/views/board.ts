@@ -46,7 +46,7 @@ function headLines(overview: Overview): string[] {
   const { items, others } = attentionOf(overview);
   const needs = [...items.map(({ id }) => id), ...others];
   return [
-    `${workflow} on ${tracker} · today ${dollars(today.costUsd)} of ${dollars(today.capUsd)}`,
+    `workflow ${workflow} · tracker ${tracker} · today ${dollars(today.costUsd)} of ${dollars(today.capUsd)}`,
     `needs-you: ${needs.join(', ') || 'nothing'}`,
     ...(pausedBy ? [`Paused by ${pausedBy}. \`bellows resume\` lets Bellows go on.`] : []),
     ...breakers.map(({ runner, until, detail }) => `${runner} rests until ${until} (${detail})`),

@@ -37,7 +37,7 @@ function wordsFor(event: Event): string | undefined {
         event.costUsd !== undefined && dollars(event.costUsd, event.costEstimated),
       ];
       const figures = used.filter(Boolean).join(', ');
-      return `${event.step}: ${event.last}${figures && ` (${figures})`}${detailOf(event)}`;
+      return `${event.step}: ${event.last.replace(/:$/, '')}${figures && ` (${figures})`}${detailOf(event)}`;
     }
     case 'check':
       return `${event.step}: ${event.last} (${duration(event.minutes)})${detailOf(event)}`;

@@ -50,7 +50,7 @@ function standingView({ running, ask, reason, evidence, url, verbs }: Detail, bo
   const isGate = url && !verbs.includes('answer');
   return html`
     <p class="meta"><span class="gate">${ask.gate}</span><span>for ${age(ask.since)}</span></p>
-    <p>${prose(ask.reason)}</p>
+    <p><b>${prose(ask.reason)}</b></p>
     ${evidence && !ask.reason.includes(evidence) ? html`<pre tabindex="0">${evidence}</pre>` : ''}
     ${isGate ? html`<p class="none">Gates are decided on the tracker. ${link(url, `Reply on ${trackerName(board)}`)}</p>` : ''}
   `;
@@ -65,7 +65,7 @@ function replyView({ id, verbs, takesText }: Detail, { send }: Controls): Templa
   }
   const field = html`
     <label for="reply">${isQuestion ? 'Your answer' : 'Guidance for another round (optional)'}</label>
-    <textarea id="reply" name="text" rows="3" ?required=${isQuestion}></textarea>
+    <textarea id="reply" name="text" rows="2" ?required=${isQuestion}></textarea>
   `;
   return html`
     <form @submit=${submit}>
