@@ -178,7 +178,7 @@ test.runIf(chromium && process.env.BELLOWS_SCREENSHOTS)('pictures of a real run'
   add({ title: 'Show webhook history in the admin', state: 'Scoped', blockedBy: ['ENG-4'] });
   const daemon = await startDaemon(site);
   await eventually(
-    async () => JSON.stringify(await daemon.state()).match(/"action":"[^"]*(?:grep|git diff|npm test)/g)?.length === 3,
+    async () => JSON.stringify(await daemon.state()).match(/"action":"\$ (?:grep|git diff|npm test)/g)?.length === 3,
   );
   add({ title: 'Email a receipt after a refund' });
   add({ title: 'Save a cart for later', state: 'Scoped' });
