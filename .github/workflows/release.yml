@@ -27,11 +27,11 @@ jobs:
             exit 1
           fi
       - run: npm ci
-      - run: npm run build
+      - run: npm run bundle
       - name: dist/ is what the source builds
         run: |
           if git status --porcelain -- dist | grep .; then
-            echo "::error::dist/ is stale. Run 'npm run build', commit it, and release again."
+            echo "::error::dist/ is stale. Run 'npm run bundle', commit it, and release again."
             exit 1
           fi
 

@@ -43,6 +43,46 @@ command('retry <id> [guidance...]', 'give a parked item another round; never pas
 command('answer <id> <text...>', "answer an agent's question").action(async (id, words, flags) =>
   (await import('./control.ts')).replyCommand('answer', id, words, flags),
 );
+command('logs [id]', "print an item's transcript, or the latest lines of all")
+  .option('-f, --follow', 'keep printing as lines are added')
+  .action(async (id, flags) => (await import('./logs.ts')).logsCommand(id, flags));
+command('board', 'show the items by stage').action(async (flags) => (await import('./board.ts')).boardCommand(flags));
+command('watch', 'show the board, and keep it up to date').action(async (flags) =>
+  (await import('./watch.ts')).watchCommand(flags),
+);
+command('run', 'tick on a timer and on request, and serve the cockpit')
+  .option('--port <number>', 'the port on 127.0.0.1', '4599')
+  .option('--every <minutes>', 'the time between ticks', '10')
+  .option('--issue <id>', 'work this item only')
+  .option('--drain', 'let each tick go on to the next goal')
+  .action(async (flags) => (await import('./run.ts')).runCommand(flags));
+command('stop', 'have `run` take no new work, and exit when its steps have finished')
+  .option('--now', 'cancel the running steps, and keep their work')
+  .action(async (flags) => (await import('./stop.ts')).stopCommand(flags));
+command('report', 'time, cost and learning, from the ledger')
+  .option('--out <file>', 'write one self-contained HTML page')
+  .option('--csv', 'print the numbers as CSV')
+  .action(async (flags) => (await import('./report.ts')).reportCommand(flags));
+command('raise <file>', 'file the findings of an outside review as bugs, each once')
+  .option('--issue <id>', 'the item that was reviewed, unless the file names it')
+  .action(async (file, flags) => (await import('./raise.ts')).raiseCommand(file, flags));
+command('mcp', 'serve tools for an assistant over stdio').action(async (flags) =>
+  (await import('./mcp.ts')).mcpCommand(flags),
+);
+command('init', 'set this repository up')
+  .option('-y, --yes', 'ask nothing, and take the defaults')
+  .option('--workflow <preset>', 'goals, bellows or board')
+  .option('--eject', 'write the preset out as a workflow file to start from')
+  .action(async (flags) => (await import('./init.ts')).initCommand(flags));
+command('doctor', 'check the set-up, and spend no model money').action(async (flags) =>
+  (await import('./doctor.ts')).doctorCommand(flags),
+);
+program
+  .command('demo')
+  .description('watch the engine work a small repository, with no key or account')
+  .option('--workflow <preset>', 'goals or bellows', 'goals')
+  .option('--live', 'use your own agents instead of scripted ones')
+  .action(async (flags) => (await import('./demo.ts')).demoCommand(flags));
 
 /** `--once`, `--watch` and `--issue ID` with no command mean `tick`, `run` and `tick --issue ID`. */
 function withCommand(args: string[]): string[] {

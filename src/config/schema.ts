@@ -49,7 +49,7 @@ const target = z
     smoke: program.optional().describe('Must exit 0 after the deploy.'),
     rollback: program.optional().describe('Runs after a red smoke, if `onSmokeFail` is `rollback`.'),
     onSmokeFail: oneOf(['halt', 'park', 'rollback'])
-      .default('halt')
+      .prefault('halt')
       .describe('`halt` stops every deploy until a person answers; `park` stops this item; `rollback` runs that.'),
   })
   .refine((value) => !(value.run && value.onMerge), 'has both "run" and "onMerge". Keep one.')
@@ -73,7 +73,7 @@ const budgets = z.strictObject({
 });
 
 const pace = z.strictObject({
-  maxConcurrent: count.default(3).describe('Steps that run at once, over all runners.'),
+  maxConcurrent: count.default(3).describe('Agents and checks that run at once, over all runners.'),
   maxMinutesPerTick: positive.default(300).describe('No step starts that could run past this.'),
   breakerCooldownS: z.number().min(0).default(600).describe('How long an overloaded vendor rests.'),
   pollS: positive.default(60).describe('How often a tick reads the tracker while agents run. GitHub: at least 60.'),
@@ -94,7 +94,7 @@ export const configSchema = z.strictObject({
     .describe('A preset or the path of a workflow file. Unset: `bellows` on Linear, `board` on GitHub, else `goals`.'),
   base: branchSchema.optional().describe('The branch that pull requests go to. Unset: the default branch.'),
   takeUp: oneOf(['labelled', 'all'])
-    .default('labelled')
+    .prefault('labelled')
     .describe('`all` adds every item that a full member created, in a stage before the build.'),
   approvers: list(text.toLowerCase(), 'E-mail addresses or logins that may open gates. Empty: every member.'),
   escalations: list(
@@ -124,7 +124,7 @@ export const configSchema = z.strictObject({
   setup: list(text, 'Shell commands that run in the sandbox before agents and checks.'),
   verify: list(text, 'Shell commands that must all exit 0 on the work.'),
   protectedPaths: list(text, 'Globs that are protected, beside the defaults.'),
-  merge: oneOf(['never', 'on-approval']).default('never').describe('Whether Bellows merges an approved pull request.'),
+  merge: oneOf(['never', 'on-approval']).prefault('never').describe('Whether Bellows merges an approved pull request.'),
   autoRelease: z.boolean().default(false).describe('Pass `prod-deploy` when everything is green on staging.'),
   deploy: z
     .record(z.string(), z.union([target, z.literal(false)]))

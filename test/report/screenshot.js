@@ -1,4 +1,4 @@
-// Remakes docs/images/report.png from made-up data: npm run build && node test/report/screenshot.js
+// Remakes docs/images/report.png from made-up data: npm run bundle && node test/report/screenshot.js
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';

@@ -1,0 +1,5 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: { include: ['bench/*.bench.js'], testTimeout: 900_000, fileParallelism: false, disableConsoleIntercept: true },
+});
