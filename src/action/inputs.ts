@@ -36,11 +36,12 @@ export function readInputs(): Inputs {
     inAction: true,
     onSecret: setSecret,
   };
+  const mode = choice('mode', ['tick', 'plan']);
   return {
     settings,
     issue: getInput('issue') || undefined,
     drain: choice('drain', ['false', 'true']) === 'true',
-    dryRun: choice('dry-run', ['false', 'true']) === 'true' || choice('mode', ['tick', 'plan']) === 'plan',
+    dryRun: choice('dry-run', ['false', 'true']) === 'true' || mode === 'plan',
   };
 }
 

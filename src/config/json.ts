@@ -2,6 +2,7 @@ import { distance } from 'fastest-levenshtein';
 import { findNodeAtLocation, getNodeValue, type Node, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
 import * as z from 'zod';
 import { UsageError } from '../errors.ts';
+import { NOT_UTF8, undecodedLine } from '../text/encoding.ts';
 
 export const MAX_JSON_CHARS = 1_000_000;
 export const MAX_JSON_DEPTH = 32;
@@ -42,6 +43,8 @@ export function parseJson<T>(text: string, file: string, schema: z.ZodType<T>): 
   if (text.length > MAX_JSON_CHARS) {
     throw new UsageError(`${file} is longer than the limit of ${MAX_JSON_CHARS} characters. Shorten it.`);
   }
+  const undecoded = undecodedLine(text);
+  if (undecoded) throw new UsageError(`${file}:${undecoded}:1: ${NOT_UTF8}`);
   const source = text.replace(/^\uFEFF+/, '');
   function fail(offset: number, message: string): never {
     const lines = source.slice(0, offset).split(/\r\n?|\n/);

@@ -15,7 +15,7 @@ import { Ledger } from '../ledger/ledger.ts';
 import { gitStore, noStore } from '../ledger/store.ts';
 import { Redactor } from '../sandbox/redact.ts';
 import { INDEX_FILE, parseIndex } from '../trackers/goals/index-file.ts';
-import { type Loaded, loadWorkflow } from '../workflows/load.ts';
+import { type Loaded, loadWorkflow, PRESETS } from '../workflows/load.ts';
 import { type Host, openHost } from './host.ts';
 
 const DEFAULT_WORKFLOWS = { linear: 'bellows', github: 'board', goals: 'goals' };
@@ -73,6 +73,8 @@ export async function openProject(settings: Settings, warn: (message: string) =>
   const [text] = files === disk ? [onDisk] : await files.read([gates]);
   if (text === undefined && gates !== 'gates.json')
     throw new UsageError(`${gates} does not exist. Correct the path, or leave it unset.`);
+  // The defaults have no approvers and wider budgets, so a file that was cut short must not stand for them.
+  if (text?.trim() === '') throw new UsageError(`${gates} is empty. Restore it, or write {} for the defaults.`);
   const { tracker: configured, workflow: chosen } =
     text === onDisk ? first : parseJson(text ?? '', gates, configSchema);
   const tracker = trackerOf(settings, configured);
@@ -80,12 +82,12 @@ export async function openProject(settings: Settings, warn: (message: string) =>
   const loaded = await loadWorkflow(workflow, files, prompts);
   const fitting = configSchema.superRefine((value, context) => checkFit(value, loaded.workflow.definition, context));
   const config = withOverrides(parseJson(text ?? '', gates, fitting), settings, tracker);
-  for (const target of Object.values(config.deploy))
-    for (const name of target ? target.secrets : []) hold(variable(settings, name));
+  for (const secret of secretsNamedIn(config, settings)) hold(secret);
 
   const ledger = new Ledger(remote ? gitStore(remote, config.ledger.branch) : noStore, { warn });
-  const ownPaths = [gates, prompts, ...(workflow.endsWith('.json') ? [workflow] : [])].filter(
-    (path) => !isAbsolute(path),
+  const workflowFile = PRESETS.has(workflow.toLowerCase()) ? [] : [workflow];
+  const ownPaths = [gates, prompts, ...workflowFile, ...config.sandbox.skills].filter(
+    (path) => !isAbsolute(path) && !path.startsWith('~'),
   );
   const stateDir = stateDirOf(settings, root);
   return {
@@ -104,6 +106,14 @@ export async function openProject(settings: Settings, warn: (message: string) =>
     redactor,
     stateDir,
   };
+}
+
+/** Agents may use a credential in `sandbox.env`, but not commit it. A short one, such as a test database's, is none. */
+function secretsNamedIn({ deploy, sandbox }: Config, settings: Settings): string[] {
+  const valuesOf = (names: string[]): string[] => names.flatMap((name) => variable(settings, name) ?? []);
+  const lent = valuesOf(sandbox.env.filter((name) => /(?:TOKEN|SECRET|KEY|PASSWORD)$/i.test(name)));
+  const listed = valuesOf(Object.values(deploy).flatMap((target) => (target ? target.secrets : [])));
+  return [...listed, ...lent.filter((value) => value.length >= 16)];
 }
 
 export function stateDirOf(settings: Settings, root: string): string {

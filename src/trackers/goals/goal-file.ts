@@ -1,4 +1,5 @@
 import type { Contract } from '../../engine/item.ts';
+import { NOT_UTF8 } from '../../text/encoding.ts';
 import { oneLine } from '../../text/safe.ts';
 import { type Fields, fieldsOf, flagOf, listOf, modelOf, namesOf, textOf } from './fields.ts';
 import type { QueueConfig } from './index-file.ts';
@@ -16,6 +17,8 @@ export function parseGoalFile(text: string, file: string, config: QueueConfig): 
   if (text.length > MAX_GOAL_CHARS) {
     fail({ file, line: 1 }, `longer than the limit of ${MAX_GOAL_CHARS} characters. Split the goal.`);
   }
+  // In UTF-16 the front matter would pass for prose, and the goal's checks would be lost.
+  if (text.includes('\0')) fail({ file, line: 1 }, NOT_UTF8);
   const lines = text.replace(/^\uFEFF+/, '').split(/\r\n?|\n/);
   const first = lines.findIndex((line) => line.trim() !== '');
   if (first < 0) fail({ file, line: 1 }, 'the file is empty. Write down what the goal must achieve.');

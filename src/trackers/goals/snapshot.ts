@@ -38,6 +38,7 @@ export async function loadSnapshot(files: Files, { branch, verify }: SnapshotOpt
     ...names.map((name) => `${GOALS_FOLDER}/${name}`),
   ]);
   if (index === undefined) throw noQueue(`on ${branch}`);
+  if (!index.trim()) throw new UsageError(`${INDEX_FILE}:1: the file is empty. Restore it, or write "goals: {}".`);
   const goals = new Map(names.flatMap((name, at) => (texts[at] === undefined ? [] : [[name, texts[at]] as const])));
   const queue = readQueue({ index, archive: archiveText, goals }, branch);
   for (const { contract } of queue.goals) contract.verify = [...new Set([...contract.verify, ...verify])];

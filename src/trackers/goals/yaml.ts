@@ -1,5 +1,6 @@
 import { isAlias, isMap, isScalar, LineCounter, type ParsedNode, parseDocument, type YAMLError } from 'yaml';
 import { UsageError } from '../../errors.ts';
+import { NOT_UTF8, undecodedLine } from '../../text/encoding.ts';
 
 export const MAX_YAML_CHARS = 2_000_000;
 const MAX_EXPANDED_CHARS = 2 * MAX_YAML_CHARS;
@@ -55,6 +56,8 @@ export function readYaml(text: string, file: string): Yaml {
   if (text.length > MAX_YAML_CHARS) {
     fail({ file, line: 1 }, `longer than the limit of ${MAX_YAML_CHARS} characters. Move old goals out of it.`);
   }
+  const undecoded = undecodedLine(text);
+  if (undecoded) fail({ file, line: undecoded }, NOT_UTF8);
   // Same length, so that offsets fit the caller's text: a BOM becomes a blank line that is not counted.
   // A no-break space, pasted from a web page, looks like an indent and would silently not be one.
   const source = text
@@ -146,7 +149,7 @@ export function inline(value: Value): string {
 /** JSON's quoting is valid YAML, but leaves in some characters that YAML readers refuse or take for a blank. */
 export function quote(text: string): string {
   return JSON.stringify(text).replace(
-    /[\u007F-\u00A0\u2028\u2029\uFEFF\uFFFE\uFFFF]/g,
+    /[\u007F-\u00A0\u2028\u2029\uFEFF\uFFFD-\uFFFF]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 }
