@@ -93,7 +93,8 @@ function reader(): (line: unknown) => Sign[] {
       const tokens =
         u && openaiTokens(u.input_tokens, u.output_tokens, u.cached_input_tokens, u.cache_write_input_tokens);
       // An administrator's policy can force codex's own sandbox on. If that is broken, the turn still completes.
-      const detail = `No command of codex could start (${sandboxError}). Let it run with danger-full-access.`;
+      const fix = "Allow danger-full-access in codex's requirements.toml: Bellows has a sandbox around it.";
+      const detail = `No command could start in codex's own sandbox (${sandboxError}). ${fix}`;
       return [
         { type: 'result', tokens, failure: sandboxError && !ranCommand ? { kind: 'machine', detail } : undefined },
       ];

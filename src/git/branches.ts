@@ -1,4 +1,5 @@
 import type { History } from '../engine/context.ts';
+import { RefusedError } from '../errors.ts';
 import type { Base } from './base.ts';
 import { workRef } from './work.ts';
 
@@ -19,6 +20,9 @@ export async function historyOf(
   return { commit, holds: [...holds], live, isLive: await isLive(commit) };
 }
 
+/** A remote that refuses such refs has none to delete. */
 export async function forgetWork({ remote }: Base, id: string): Promise<void> {
-  await remote.push({ [workRef(id)]: '' });
+  await remote.push({ [workRef(id)]: '' }).catch((error) => {
+    if (!(error instanceof RefusedError)) throw error;
+  });
 }

@@ -3,7 +3,7 @@ import { findSecrets } from '../sandbox/secrets.ts';
 import type { NewCommit, Repo } from './repo.ts';
 import { type FileChange, isAbsent } from './work.ts';
 
-const MASK = 'SECRET-REMOVED-BY-BELLOWS';
+export const MASK = 'SECRET-REMOVED-BY-BELLOWS';
 
 export interface Scrubbed {
   /** The files to write over the work so that it holds no new secret. */
@@ -19,15 +19,14 @@ export async function scrub(repo: Repo, changes: FileChange[], redactor: Redacto
   const scrubbed: Scrubbed = { files: {}, places: [] };
   for (const [index, { path, modes }] of written.entries()) {
     const [before = '', after = ''] = [0, 1].map((side) => contents[index * 2 + side]?.toString());
-    const isBinary = after.includes('\0');
+    const all = await findSecrets(after, path, redactor);
+    const added = all.filter(({ start, end }) => !before.includes(after.slice(start, end)));
     const cleanPath = await withoutSecrets(path, redactor);
-    if (cleanPath !== path || (isBinary && redactor.holds(after))) {
+    if (cleanPath !== path || (added.length > 0 && after.includes('\0'))) {
       scrubbed.files[path] = null;
       scrubbed.places.push(`${cleanPath} (the whole file was removed)`);
       continue;
     }
-    const all = isBinary ? [] : await findSecrets(after, path, redactor);
-    const added = all.filter(({ start, end }) => !before.includes(after.slice(start, end)));
     if (added.length === 0) continue;
     scrubbed.files[path] = { mode: modes[1], content: masked(after, added) };
     for (const { rule, start } of added.slice(0, 5)) {
@@ -35,6 +34,12 @@ export async function scrub(repo: Repo, changes: FileChange[], redactor: Redacto
     }
   }
   return scrubbed;
+}
+
+/** Which of these files still have the mask where a secret was. */
+export async function stillMasked(repo: Repo, commit: string, paths: string[]): Promise<string[]> {
+  const texts = await repo.read(commit, paths);
+  return paths.filter((_, at) => texts[at]?.includes(MASK));
 }
 
 /** For text that goes into a commit message, a comment or the ledger. */

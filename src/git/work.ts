@@ -29,6 +29,9 @@ export interface Saved {
   refusal?: string;
 }
 
+/** Someone removed the saved work, so only a person can say how the item goes on. */
+export class LostWorkError extends BellowsError {}
+
 export function workRef(id: string): string {
   return `refs/bellows/items/${id}`;
 }
@@ -90,7 +93,7 @@ export class WorkStore {
       throw new BellowsError(`Another writer keeps moving ${workRef(id)}.`);
     } catch (error) {
       if (!(error instanceof BellowsError)) throw error;
-      const diff = await repo.git(['diff-tree', '-r', '-p', '--binary', '--full-index', onto, work.sha]);
+      const diff = await this.diff(onto, work.sha);
       const sha = await this.remake(onto, work.base, await repo.treeOf(work.sha));
       const patch = `telemetry/patches/${id}-${sha.slice(0, 12)}.patch`;
       const change = work.change === work.sha ? sha : work.change;
@@ -117,10 +120,16 @@ export class WorkStore {
     const patch = work.patch && (await this.readFile(work.patch));
     if (patch) await this.apply(patch, work);
     if (!(await repo.has(work.sha))) {
-      throw new BellowsError(
-        `The work of ${id} is no longer at ${workRef(id)}. Start the item again, or restore that ref.`,
-      );
+      throw new LostWorkError(`The work is no longer at ${workRef(id)}. Restore that ref, or start the item again.`);
     }
+  }
+
+  /** Readable if it can be. Text in another encoding than UTF-8 survives only as a binary patch. */
+  private async diff(from: string, to: string): Promise<string> {
+    const { repo } = this.base.remote;
+    const args = ['diff-tree', '-r', '-p', '--binary', '--full-index', from, to];
+    const text = await repo.git(args);
+    return text.includes('\uFFFD') ? repo.git(['-c', 'diff.default.binary=true', ...args]) : text;
   }
 
   private async apply(patch: string, work: Work): Promise<void> {

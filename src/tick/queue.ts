@@ -63,13 +63,13 @@ export function whyQueueStops({ goals }: Queue): BellowsError | undefined {
 /** The housekeeping at the end of a tick, and what people are to be told once. */
 export async function closeQueue(
   tracker: GoalsTracker,
-  { me }: Ports,
+  { me, redactor }: Ports,
   state: State,
   recorded: Event[],
 ): Promise<Draft[]> {
   await tracker.archive();
   const { queue } = await tracker.load();
-  const { needsYou, ready, current } = summarize(queue);
+  const { needsYou, ready, current } = redactor.deep(summarize(queue));
   const notices: Extract<Draft, { event: 'notice' }>[] = [];
   // Line numbers, and which goals wait behind a blocker, change without there being anything new to say.
   const blockers = needsYou.map((need) => need.replace(/:\d+:| \(stuck behind it: .*/g, '')).sort();

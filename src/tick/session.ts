@@ -37,7 +37,7 @@ export async function runSession(project: Project, output: Output, options: Sess
   ]);
   const tracker = options.tracker ?? (await openTracker(project, checkout.preview));
   const goals = tracker instanceof GoalsTracker ? tracker : undefined;
-  const queue = (await goals?.load())?.queue;
+  const { queue, commit } = (await goals?.load()) ?? {};
   const stop = checkout.stop ?? (queue && whyQueueStops(queue));
   const isLooking = Boolean(options.dryRun || stop);
   const ports = await openPorts(
@@ -55,9 +55,9 @@ export async function runSession(project: Project, output: Output, options: Sess
 
   const notes = recorded.flatMap((event) => (event.event === 'notice' && event.key === 'said' ? event.detail : []));
   if (stop && options.dryRun) notes.push(`A tick would stop: ${stop.message}`);
-  if (goals && recorded.some(({ event }) => event === 'lease'))
-    notes.push(...(await afterWork(project, options, recorded)));
-  const report = goals && reportQueue((await goals.load()).queue, ledger.state, recorded);
+  const after = await goals?.load();
+  if (!isLooking && after?.commit !== commit) notes.push(...(await afterWork(project, options, recorded)));
+  const report = after && reportQueue(after.queue, ledger.state, recorded);
   const overview = overviewOf({
     rules: ports.rules,
     state: ledger.state,

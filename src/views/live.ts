@@ -22,7 +22,8 @@ export function liveOutput(stream: NodeJS.WriteStream): Output & { close(): void
 
   function lineOf(id: string, { step, since, action }: Running): string {
     const seconds = Math.floor((Date.now() - since) / 1000);
-    return `${id}  ${step} ${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}  ${action}`;
+    const lead = `${id}  ${step} ${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}  `;
+    return lead + oneLine(action, stream.isTTY ? Math.max(10, (stream.columns || 80) - 1 - lead.length) : 200);
   }
 
   function draw(...lines: string[]): void {
@@ -31,7 +32,7 @@ export function liveOutput(stream: NodeJS.WriteStream): Output & { close(): void
       ([, { action, shownAt = 0 }]) => stream.isTTY || (action && now - shownAt >= REPEAT_MS),
     );
     for (const [, one] of due) one.shownAt = now;
-    const live = due.map(([id, one]) => oneLine(lineOf(id, one), stream.isTTY ? (stream.columns || 80) - 1 : 300));
+    const live = due.map(([id, one]) => lineOf(id, one));
     const text = [...lines, ...live].map((line) => `${forLog(line)}\n`).join('');
     // Wrapping is off while the live lines are drawn, so that each takes one row whatever its characters' widths.
     const erase = drawn > 0 ? `\x1b[${drawn}A\x1b[J` : '';

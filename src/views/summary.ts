@@ -5,6 +5,8 @@ import { costOf } from './terminal.ts';
 
 /** A summary past 1 MiB is dropped whole. */
 const MAX_ROWS = 100;
+const BLOCKED_HINT =
+  '`bellows explain ID` has the evidence. `bellows retry ID`, or the status `not_started`, starts a blocked goal afresh.';
 
 /** The job summary: what needs a person, what moved, and what it cost. */
 export function jobSummary(overview: Overview, failure?: string): string {
@@ -27,13 +29,16 @@ export function jobSummary(overview: Overview, failure?: string): string {
       .slice(0, MAX_ROWS)
       .map((line) => `- ${line}`)
       .join('\n') || 'Nothing.',
+    queue && items.some(({ stage }) => stage === 'blocked') && BLOCKED_HINT,
     '### Moved',
     table(
       ['Item', 'Title', 'From', 'To'],
       moved.map(({ id, from, to }) => [name(id), ...[byId.get(id)?.title ?? '', from, to].map((cell) => inline(cell))]),
     ),
     '### Cost',
-    `${count(runs.length, 'run')}, ${costOf(overview)}. Today: ${dollars(today.costUsd)} of ${dollars(today.capUsd)}.`,
+    inline(
+      `${count(runs.length, 'run')}, ${costOf(overview)}. Today: ${dollars(today.costUsd)} of ${dollars(today.capUsd)}.`,
+    ),
     runs.length > 0 &&
       table(
         ['Item', 'Step', 'Role', 'Runner', 'Time', 'Cost', 'Verdict'],

@@ -75,10 +75,13 @@ function runInClone(task: Task, lens: string | undefined): Promise<Taken> {
     const setupFailure = await bench.setUp();
     if (job.signal.aborted)
       return { run: { lens, usage: {}, failure: { kind: 'cancelled', detail: 'stopped' } }, lines: [] };
-    // An author may be able to mend a setup that the work broke. Anyone else would judge a broken tree.
-    if (setupFailure && !(isAuthor && start.sha !== start.base)) {
-      return { run: { lens, usage: {}, ...crash(setupFailure) }, lines: [] };
+    if (setupFailure && start.sha === start.base) {
+      // Every item would meet it, so it stops the tick and counts against none.
+      const detail = `No agent can start until \`setup\` in gates.json works on ${shop.base.branch}: ${setupFailure}`;
+      return { run: { lens, usage: {}, failure: { kind: 'machine', detail } }, lines: [] };
     }
+    // An author may be able to mend a setup that the work broke. Anyone else would judge a broken tree.
+    if (setupFailure && !isAuthor) return { run: { lens, usage: {}, ...crash(setupFailure) }, lines: [] };
     const hooksBefore = await readLeftFile(bench.cwd, EVENTS_FILE);
     const run = await runAgent(task, bench, lens, setupFailure);
     try {

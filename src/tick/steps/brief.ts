@@ -39,14 +39,20 @@ export async function briefFor(
     findSkills(shop, item.contract?.skills ?? [], at.base),
     isAuthor && item.contract ? contextLines(shop, at.base) : [],
   ]);
+  if (isAuthor && skills.missing.length > 0) {
+    const places = 'Put each in .claude/skills, or in a folder that sandbox.skills names.';
+    shop.output.warn(`${progress.id}: these skills were not found: ${skills.missing.join(', ')}. ${places}`);
+  }
   const { recheck, unclear } = progress;
+  const since = recheck?.step === step.id && recheck.since;
   const commands = [...new Set([...verify, ...acceptance])];
   const guarded = [...PROTECTED, ...shop.rules.config.protectedPaths, ...shop.ownPaths];
   const common = [
     at.sha === at.base ? `You start from commit ${at.sha}.` : `The work so far is \`git diff ${at.base} ${at.sha}\`.`,
-    recheck?.step === step.id &&
-      recheck.since &&
-      `The findings were about commit ${recheck.since}. What changed since is \`git diff ${recheck.since} ${at.sha}\`.`,
+    // Work that was replayed, or kept as a patch, no longer has that commit behind it.
+    since &&
+      (await shop.repo.isAncestor(since, at.sha)) &&
+      `The findings were about commit ${since}. What changed since is \`git diff ${since} ${at.sha}\`.`,
     commands.length > 0 && `The check commands: ${commands.map((command) => `\`${command}\``).join(', ')}.`,
     skills.found.length > 0 && `Use these skills: ${skills.found.join(', ')}.`,
     skills.missing.length > 0 &&

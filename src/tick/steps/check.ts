@@ -39,7 +39,7 @@ export async function runCheckStep(shop: Workshop, job: Job, step: StepOf<'check
     : [{ status: 'FAIL_FIXABLE', cause: 'empty', summary: 'the diff is empty' }];
   if (job.signal.aborted) return { kind: 'released' };
   const verdict = verdictOf(problems);
-  verdict.writeUp = await withoutSecrets(verdict.writeUp, shop.redactor);
+  for (const key of ['reason', 'writeUp'] as const) verdict[key] = await withoutSecrets(verdict[key], shop.redactor);
   return {
     kind: 'check',
     verdict,

@@ -1,5 +1,6 @@
 import type { Report } from '../../engine/result.ts';
 import type { Forge } from '../../git/forge.ts';
+import { LostWorkError } from '../../git/work.ts';
 import type { Extras } from '../../ledger/ledger.ts';
 import { DELIVER, SYNC } from '../../workflows/workflow.ts';
 import { noGitHub } from '../host.ts';
@@ -12,7 +13,16 @@ import { land } from './land.ts';
 import type { Workshop } from './workshop.ts';
 
 /** Runs the step that a lease names. */
-export function runStep(shop: Workshop, job: Job): Promise<Report & Extras> {
+export async function runStep(shop: Workshop, job: Job): Promise<Report & Extras> {
+  try {
+    return await runByKind(shop, job);
+  } catch (error) {
+    if (error instanceof LostWorkError) return { kind: 'refused', reason: error.message };
+    throw error;
+  }
+}
+
+function runByKind(shop: Workshop, job: Job): Promise<Report & Extras> {
   const { step: id = '', cast } = job.lease;
   if (id === DELIVER) return deliver(shop, job, forgeOf(shop));
   if (id === SYNC) return sync(shop, job);

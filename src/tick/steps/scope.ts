@@ -1,6 +1,7 @@
 import picomatch from 'picomatch';
 import type { Work } from '../../engine/records.ts';
 import { isLockfile, isTestFile } from '../../git/file-kinds.ts';
+import { MASK } from '../../git/scrub.ts';
 import type { CheckStatus } from '../../workflows/schema.ts';
 
 export interface Problem {
@@ -23,7 +24,7 @@ export function scopeProblems({ files, guarded, secrets = [] }: Work, touches: s
   const unnamed = files.filter((path) => !isTouched(path) && !protectedPaths.includes(path));
   const strays = touches ? unnamed.filter((path) => !isTestFile(path) && !isLockfile(path)) : [];
   const found: [string, string, string[]][] = [
-    ['secret', 'it adds a secret, which was masked in the saved work', secrets],
+    ['secret', `it adds a secret, which now reads ${MASK} and has to go`, secrets],
     ['protected', 'it changes a protected path that `touches` does not name', protectedPaths],
     ['lockfile', 'it changes a lockfile that `touches` does not match', unnamed.filter(isLockfile)],
     ['scope', 'it changes files outside `touches`', strays],

@@ -1,4 +1,5 @@
 import type { Work } from '../../engine/records.ts';
+import { stillMasked } from '../../git/scrub.ts';
 import type { Extras } from '../../ledger/ledger.ts';
 import type { StepOf } from '../../workflows/schema.ts';
 import type { Job } from '../ports.ts';
@@ -49,15 +50,31 @@ export async function keepWork(
   const onto = start.work && job.progress.published;
   const { work, files, refusal } = await shop.works.save(
     job.progress.id,
-    { ...described, secrets, runner: job.lease.cast?.runner },
+    {
+      ...described,
+      secrets: secrets ?? (await earlierSecrets(shop, job, start, described)),
+      runner: job.lease.cast?.runner,
+    },
     onto,
   );
   const isWorkflowEdit = refusal && work.files.some((path) => path.startsWith('.github/workflows/'));
   if (!isWorkflowEdit) return { work, files };
-  const where = `${work.patch} on the branch ${shop.rules.config.ledger.branch}`;
+  const apply = `git show origin/${shop.rules.config.ledger.branch}:${work.patch} | git apply`;
   return {
     work,
     files,
-    handover: `The work changes .github/workflows, which this token may not push. Apply it yourself: it is kept as ${where}.`,
+    handover: `The work changes .github/workflows, which this token may not push. It is kept as a patch: fetch, then run \`${apply}\`.`,
   };
+}
+
+/** A run that changes something else does not clear a secret: the work would go on with the mask in it. */
+async function earlierSecrets(
+  { repo }: Workshop,
+  { progress }: Job,
+  { work: earlier }: Start,
+  { sha, files }: Work,
+): Promise<string[] | undefined> {
+  if (!earlier?.secrets || progress.waived.includes(`secret:${earlier.change}`)) return undefined;
+  const paths = await stillMasked(repo, sha, files);
+  return paths.length > 0 ? paths : undefined;
 }
