@@ -1,3 +1,5 @@
+import { expect } from 'vitest';
+import { parse } from 'yaml';
 import { json, startCrew, writing } from './crew.js';
 import { makeSite, PROJECT } from './site.js';
 
@@ -31,4 +33,32 @@ export async function queueSite({ goals = { '001-a': {} }, config, plays, files,
   const site = makeSite({ files: { ...PROJECT, ...queueFiles(goals, config), ...files }, ...options });
   const crew = await startCrew(site, { implement: feature, repair: feature, review: CLEAN, recheck: CLEAN, ...plays });
   return { site, crew };
+}
+
+/** An implementer that writes these files. */
+export function writes(files, say = DONE) {
+  return { shell: writing(files), say };
+}
+
+/** A reviewer's rejection. Each finding is important unless it says otherwise. */
+export function rejects(...findings) {
+  const defaults = { severity: 'important', path: 'src/add.js', line: 1, summary: 'it is wrong' };
+  return json({ status: 'reject', findings: findings.map((finding) => ({ ...defaults, ...finding })) });
+}
+
+/** A goal's entry in the index on origin. */
+export function entryOf(site, id = '001-a', ref = undefined) {
+  return parse(site.show('docs/goals/index.yaml', ref)).goals[id];
+}
+
+/** The subjects of a goal that passes. */
+export function landed(id = '001-a') {
+  return [`chore(goals): claim ${id}`, `feat(goal ${id}): ${id.slice(4)}`, `chore(goals): complete ${id}`];
+}
+
+/** Runs `bellows tick`, which has to exit 0. */
+export async function tick(site, ...args) {
+  const result = await site.cli(['tick', ...args]);
+  expect(result.exitCode, result.all).toBe(0);
+  return result;
 }
