@@ -10,7 +10,9 @@ export type Blocker = { id: string; standing: Standing };
 /** Waits for the items that block this one, and for the merge of the item that a bug was raised on. */
 export function decideBlockers(subject: Subject): Want | undefined {
   const { progress, workflow, state } = subject;
-  const until = workflow.definition.blockersUntil;
+  const { serial, stages, blockersUntil: until } = workflow.definition;
+  // An open claim goes first, so a blocker that is reopened would in turn wait for it.
+  if (serial && progress.stage !== stages[0]?.name) return undefined;
   const blockers = progress.blockers.map((link) => standingOf(subject, link, until));
   const parent = progress.origin?.bug ? state.items.get(progress.origin.parent) : undefined;
   if (parent) blockers.push(standingOf(subject, parent, 'merged'));

@@ -64,7 +64,7 @@ function decideNext(subject: Subject): Decision {
 
 function decideLinks({ item, progress }: Subject): Decision | undefined {
   if (!item.blockers || JSON.stringify(item.blockers) === JSON.stringify(progress.blockers)) return undefined;
-  return record('has other blockers now', { event: 'links', blockers: item.blockers });
+  return record('has its dependencies noted', { event: 'links', blockers: item.blockers });
 }
 
 function stands(subject: Subject, { token, sticky, step }: OpenAsk): boolean {

@@ -6,7 +6,7 @@ import type { Pull } from './pull.ts';
 import type { Work } from './records.ts';
 import { afterRounds, reworkEvents, spentRounds } from './rework.ts';
 import { startChore } from './start.ts';
-import type { Due } from './steps.ts';
+import { type Due, mergeCommitOf } from './steps.ts';
 
 /** Keeps the ledger's copy of the pull request up to date: everything else decides from that copy. */
 export function decidePullNews({ pull, progress }: Subject): Decision | undefined {
@@ -30,17 +30,16 @@ export function decideDelivery(subject: Subject, due: Due | undefined): Want | u
   const { work, side, pull, published, detour, waived } = subject.progress;
   if (side) return decideGuards(subject, side) ?? startChore(subject, DELIVER);
   if (!work) return undefined;
-  const isClosed = pull?.state === 'closed';
-  if (isClosed && !waived.includes(`closed:${pull.number}`)) {
+  if (pull?.state === 'closed' && !waived.includes(`closed:${pull.number}`)) {
     const reason = `Pull request #${pull.number} was closed without a merge. Reopen it, or approve to open a new one.`;
     return causedAsk(subject, `closed:${pull.number}`, { gate: 'parked', reason });
   }
   // The person who answered a guard with `retry` wants the builder to put it right.
   const guard = detour?.guided ? undefined : decideGuards(subject, work);
   if (guard || detour || (due && makesWork(due.step))) return guard;
-  const isOutgrown = pull?.mergeCommit && pull.head !== work.sha;
-  if (work.sha !== published || !pull || isClosed || isOutgrown) return startChore(subject, DELIVER);
-  return pull.state === 'open' && pull.head === work.sha ? decideTrouble(subject, pull) : undefined;
+  if (mergeCommitOf(subject.progress)) return undefined;
+  if (work.sha !== published || pull?.state !== 'open') return startChore(subject, DELIVER);
+  return pull.head === work.sha ? decideTrouble(subject, pull) : undefined;
 }
 
 /** Work that changes a protected path, or held a secret, goes no further without a person. */

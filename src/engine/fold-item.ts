@@ -1,3 +1,4 @@
+import { DELIVER } from '../workflows/workflow.ts';
 import type { Event, EventOf } from './events.ts';
 import { mergeFacts } from './facts.ts';
 import { dayOf, type Origin, type Progress } from './state.ts';
@@ -34,7 +35,7 @@ export function startProgress(id: string, event: EventOf<'take'>, origin: Origin
     report: {},
     facts: { flags: [], wishes: {} },
     choices: {},
-    merges: [],
+    earlierPulls: [],
     standing: [],
     waived: [],
     overruled: [],
@@ -64,6 +65,7 @@ export function changeOf(progress: Progress, event: Event): Change {
     case 'done':
       return { done: true, ...revised(progress) };
     case 'lease':
+      if (event.lease.step === DELIVER && !progress.side) return { mayHavePull: true };
       return { choices: { ...progress.choices, ...event.choices } };
     case 'end':
       return ended(progress, event);
@@ -74,7 +76,7 @@ export function changeOf(progress: Progress, event: Event): Change {
       if (event.side) return { side: event.work };
       return { work: event.work, detour: progress.detour && { ...progress.detour, guided: false } };
     case 'published':
-      return event.side ? { side: undefined } : { published: event.sha, publishedAt: event.ts };
+      return event.side ? { side: undefined } : published(progress, event);
     case 'pull':
       return pulled(progress, event);
     case 'note':
@@ -133,6 +135,7 @@ function restart(progress: Progress, { to, restarts = [], entry = progress.entry
     ...FRESH_ATTEMPTS,
     stage: to,
     entry,
+    done: undefined,
     passes: without(progress.passes, restarts),
     detour: undefined,
     recheck: undefined,
@@ -151,12 +154,23 @@ function ended(progress: Progress, event: EventOf<'end'>): Change {
   };
 }
 
+function published(progress: Progress, { sha, ts }: EventOf<'published'>): Change {
+  const { pull } = progress;
+  const isOutgrown = pull?.mergeCommit && pull.head === progress.published && pull.head !== sha;
+  return { published: sha, publishedAt: ts, mayHavePull: false, ...(isOutgrown ? retirePull(progress) : {}) };
+}
+
+function retirePull({ pull, earlierPulls }: Progress): Change {
+  if (!pull) return {};
+  return { pull: undefined, earlierPulls: [...earlierPulls, { number: pull.number, mergeCommit: pull.mergeCommit }] };
+}
+
 function pulled(progress: Progress, { pull }: EventOf<'pull'>): Change {
   const earlier = progress.pull;
-  const replaced = earlier?.mergeCommit && earlier.number !== pull.number ? [earlier.mergeCommit] : [];
   return {
+    ...(earlier?.number === pull.number ? {} : retirePull(progress)),
     pull,
-    merges: [...progress.merges, ...replaced],
+    mayHavePull: progress.mayHavePull && pull.head !== progress.work?.sha,
     sawCi: progress.sawCi || pull.ci.state !== 'absent',
     ...(pull.state === earlier?.state ? {} : revised(progress)),
   };
@@ -169,6 +183,7 @@ function gated(progress: Progress, event: EventOf<'gate'>): Change {
     return {
       ask: { ...ask, askedAt: event.ts },
       said: [...progress.said, ask.id],
+      mayHavePull: progress.mayHavePull && ask.step !== DELIVER,
       standing: ask.sticky ? [...progress.standing.filter(({ step }) => step !== ask.step), ask] : progress.standing,
     };
   }

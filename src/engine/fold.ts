@@ -56,6 +56,8 @@ function foldShared(state: State, event: Event): void {
       break;
     }
     case 'breaker':
+      // Runs fail side by side, and an overload must not cut short the rest for a spent quota.
+      if (event.until < (state.breakers.get(event.runner)?.until ?? '')) break;
       state.breakers.set(event.runner, { until: event.until, detail: event.detail });
       break;
     case 'notice':

@@ -21,7 +21,8 @@ export function decideOwnMove(subject: Subject): Decision | undefined {
 export function decideMoves(subject: Subject): Decision | undefined {
   const { item, progress, workflow } = subject;
   if (isStale(subject)) return wait('the tracker shows an older state than the one that Bellows last set');
-  if (progress.done && item.closed !== 'cancelled' && !progress.closed) return undefined;
+  // On some trackers Bellows's own last move closes the item.
+  if (progress.done && item.closed === 'done' && !progress.closed && !isMovedBack(subject)) return undefined;
   const landed = landedUnrecorded(subject);
   if (landed) return landed;
 

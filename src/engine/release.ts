@@ -102,7 +102,8 @@ function decideHistory(subject: Subject, { id, target }: StepOf<'deploy'>, commi
   if (history.isLive) {
     return pass(subject, id, 'a later commit is live', { event: 'deploy', target, commit, decision: 'already-live' });
   }
-  const held = history.holds.flatMap((other): Blocker[] => {
+  const unknown = [...state.items.values()].flatMap((other) => (other.mayHavePull ? other.id : []));
+  const held = [...new Set([...history.holds, ...unknown])].flatMap((other): Blocker[] => {
     const progress = state.items.get(other);
     return progress && !isCleared(subject, progress) ? [{ id: other, standing: troubleOf(progress) }] : [];
   });
@@ -135,7 +136,7 @@ function pullFacts({ progress, config }: Subject): string {
       ? 'Bellows merges it once you approve.'
       : 'It also needs a merge, which is yours to do.';
   return [
-    `- Pull request: ${pull.url} (${work.files.length} files, ${work.lines} lines). ${pull.mergeCommit ? 'It is merged.' : merging}`,
+    `- Pull request: ${pull.url} (files: ${work.files.length}, lines: ${work.lines}). ${pull.mergeCommit ? 'It is merged.' : merging}`,
     `- ${state === 'green' ? 'CI is green.' : state === 'pending' ? 'CI is still pending.' : CI_TROUBLE[state]}`,
     `- Verdicts: ${[...verdicts.values()].join(' · ')}`,
   ].join('\n');

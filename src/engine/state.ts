@@ -53,8 +53,9 @@ export interface Progress {
   publishedAt?: string;
   pull?: Pull;
   sawCi?: boolean;
-  /** Merge commits of its earlier pull requests. */
-  merges: string[];
+  earlierPulls: Pick<Pull, 'number' | 'mergeCommit'>[];
+  /** A pull request may have been opened, and even merged, that the ledger does not know yet. */
+  mayHavePull?: boolean;
   /** The commit on which a smoke test passed. */
   smoked?: string;
 

@@ -67,6 +67,7 @@ export function mergeCommitOf({ pull, work }: Progress): string | undefined {
 function isDue(subject: Subject, { stage, step }: Due): boolean {
   if (hasPassed(subject, step.id)) return false;
   if (subject.progress.standing.some((ask) => ask.step === step.id)) return true;
+  if (subject.progress.recheck?.of === step.id) return true;
   if (isTextSettled(subject, step.id) && subject.workflow.isBefore(stage, subject.progress.stage)) return false;
   return holds(step.when, subject);
 }

@@ -42,7 +42,9 @@ function whyNot({ state, workflow, config, only }: Context, item: Item): Decisio
   if (item.problem) return wait(item.problem, 'needs-you');
   if (item.state === workflow.definition.parkIn)
     return wait(`is ${item.state}${item.reason ? `: ${item.reason}` : ''}`, 'needs-you');
-  if (state.born.get(item.key ?? '')?.whole === false) return wait('is still being created');
+  const born = state.born.get(item.key ?? '');
+  // Nothing more is written for a parent that was cancelled halfway.
+  if (born?.whole === false && !state.items.get(born.parent)?.closed) return wait('is still being created');
   const isEarly = workflow.entries(item.labels).some(({ name }) => name === item.state);
   const isWanted = item.invited || state.born.has(item.uid) || (config.takeUp === 'all' && item.byMember && isEarly);
   return isWanted || only === item.uid

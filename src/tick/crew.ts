@@ -8,6 +8,10 @@ import type { Job, Ports } from './ports.ts';
 import { send } from './send.ts';
 import type { Troubles } from './troubles.ts';
 
+/** How long a read of an item may be acted on, and how often one that has grown too old is taken again. */
+const FRESH_MS = 30_000;
+const MAX_REREADS = 2;
+
 export type Finished = Result & Extras;
 
 /** Does what this tick's leases say, side by side, and collects what is then to be recorded. */
@@ -20,6 +24,8 @@ export class Crew {
   private readonly troubles: Troubles;
   private readonly running = new Map<number, { issue: string; lease: Lease; stop: AbortController }>();
   private readonly launched = new Set<number>();
+  /** The lease under which each pending event came about. */
+  private readonly gens = new WeakMap<Event, number>();
   private wake = new AbortController();
   private isDismissed = false;
 
@@ -55,10 +61,19 @@ export class Crew {
         this.troubles.note(result);
         this.running.delete(lease.gen);
         this.observer.touch(progress?.uid ?? '');
-        this.wake.abort();
+        this.rouse();
       });
     }
     return fresh.length > 0;
+  }
+
+  /** Drops what another tick has overtaken: word of a write under a lease that is gone, or a notice given already. */
+  dropOvertaken(): void {
+    const { leases, told } = this.ports.ledger.state;
+    this.pending = this.pending.filter((event) => {
+      if (event.event === 'notice') return told.get(event.topic) !== event.key;
+      return !this.gens.has(event) || this.gens.get(event) === leases.get(event.issue ?? '')?.gen;
+    });
   }
 
   stop(issue: string): void {
@@ -71,22 +86,43 @@ export class Crew {
     for (const { stop } of this.running.values()) stop.abort();
   }
 
-  /** Until a step finishes or the time is up. */
+  rouse(): void {
+    this.wake.abort();
+  }
+
+  /** Until a step finishes, `rouse` is called or the time is up. */
   async rest(ms: number): Promise<void> {
     await this.ports.clock.sleep(Math.max(0, ms), this.wake.signal);
     this.wake = new AbortController();
   }
 
   private async work(job: Job): Promise<Report & Extras> {
-    const { steps, clock, redactor } = this.ports;
+    const { steps, tracker, clock, redactor } = this.ports;
     const { lease, progress, signal } = job;
+    let { item } = job;
+    let readAt = this.observer.readAt.get(item.uid) ?? 0;
     let hasStarted = false;
+
+    /** An install or a slow service can take minutes, in which a person may cancel or move the item. */
+    async function isStillWanted(): Promise<boolean> {
+      for (let reads = 0; clock.now() - readAt > FRESH_MS; reads++) {
+        readAt = clock.now();
+        const now = reads < MAX_REREADS ? await tracker.read(item.uid) : undefined;
+        if (now?.state !== item.state || now.closed !== item.closed || now.invited !== item.invited) return false;
+      }
+      return !signal.aborted && clock.now() < Date.parse(lease.until);
+    }
+
     try {
+      if (!(await isStillWanted())) return { kind: 'released' };
       await send(this.ports, job, (draft, change) => {
-        this.pending.push(stamp(draft, clock.now(), progress.id));
+        const event = stamp(draft, clock.now(), progress.id);
+        item = { ...item, ...change };
+        this.pending.push(event);
+        this.gens.set(event, lease.gen);
         this.observer.touch(progress.uid, change);
       });
-      if (!lease.step || signal.aborted || clock.now() >= Date.parse(lease.until)) return { kind: 'released' };
+      if (!lease.step || !(await isStillWanted())) return { kind: 'released' };
       hasStarted = true;
       return redactor.deep(await steps.run(job));
     } catch (error) {

@@ -16,6 +16,8 @@ const TURN_MS = 600_000;
 /** What the tick knows of the tracker and the forge. A listing is cheap and rough; Bellows acts only on a full read. */
 export class Observer {
   readonly seen = new Map<string, Seen>();
+  /** When the latest full read of each item began. */
+  readonly readAt = new Map<string, number>();
   private readonly ports: Ports;
   private readonly touches = new Map<string, number>();
   private readonly confirmed = new Map<string, string>();
@@ -45,8 +47,9 @@ export class Observer {
 
   /** Reads an item in full, by uid or by what a person calls it. */
   async read(reference: string): Promise<Item | undefined> {
-    const { tracker, ledger, forge, branches, rules } = this.ports;
+    const { tracker, ledger, forge, branches, rules, clock } = this.ports;
     const { state } = ledger;
+    const startedAt = clock.now();
     const version = this.versionOf(reference);
     const progress = state.items.get(state.ids.get(reference) ?? '');
     const open = progress?.pull?.state === 'merged' ? undefined : progress?.pull;
@@ -57,6 +60,7 @@ export class Observer {
     ]);
     const item = found ?? (progress && vanished(progress));
     this.confirmed.set(reference, version);
+    this.readAt.set(reference, startedAt);
     if (!item) {
       this.seen.delete(reference);
       return undefined;
@@ -137,13 +141,14 @@ export class Observer {
       (one) => one.kind === 'deploy' && one.of === 'merge' && progress.passes[one.id] !== progress.work?.change,
     );
     if (!commit || !forge || step?.kind !== 'deploy') return undefined;
-    const others = [...ledger.state.items.values()].filter((other) => other.id !== progress.id && other.pull);
+    const others = [...ledger.state.items.values()].flatMap(({ id, earlierPulls, pull: latest = [] }) =>
+      id === progress.id ? [] : earlierPulls.concat(latest).map((known) => ({ id, ...known })),
+    );
     const open = new Set(others.length > 0 ? (await forge.openPulls()).map(({ number }) => number) : []);
     const merges: [string, string][] = [];
-    for (const { id, pull: known, merges: earlier } of others) {
-      const isSettled = !known || known.mergeCommit || open.has(known.number);
-      const latest = isSettled ? known?.mergeCommit : (await forge.pull(known.number)).mergeCommit;
-      for (const sha of latest ? [...earlier, latest] : earlier) merges.push([id, sha]);
+    for (const { id, number, mergeCommit } of others) {
+      const sha = mergeCommit ?? (open.has(number) ? undefined : (await forge.pull(number)).mergeCommit);
+      if (sha) merges.push([id, sha]);
     }
     return branches.history(commit, merges, ledger.state.live.get(step.target));
   }

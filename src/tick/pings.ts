@@ -4,8 +4,10 @@ import { copyState, type Ping } from '../engine/state.ts';
 import { messageOf } from '../errors.ts';
 import type { Ports } from './ports.ts';
 
-/** How long a ping is left to the tick that recorded it, and how long Slack is left alone after a failure. */
-const PATIENCE_MS = 120_000;
+/** How long a ping is left to the tick that recorded it, whose clock may lag behind ours. */
+const PATIENCE_MS = 300_000;
+/** How long Slack is left alone after a failure. */
+const REST_MS = 120_000;
 
 /** Sends recorded pings. One may repeat after a crash, but none is lost, and Slack being down stops nothing else. */
 export class Pinger {
@@ -25,7 +27,7 @@ export class Pinger {
       try {
         await slack({ text, link: url ? { url, label: 'Open the issue' } : undefined });
       } catch (error) {
-        this.restsUntil = clock.now() + PATIENCE_MS;
+        this.restsUntil = clock.now() + REST_MS;
         output.warn(`${messageOf(error)} The message is kept, and will be sent later.`);
         break;
       }

@@ -56,9 +56,13 @@ export class Planner {
     const { ledger, me, isDead, slack } = this.ports;
     const { leases, pings } = ledger.state;
     const holders = [...leases.values(), ...(slack ? pings.values() : [])].flatMap(({ holder }) => holder ?? []);
+    const gone: string[] = [];
     for (const [id, holder] of new Map(holders.map((holder) => [holder.id, holder]))) {
-      if (id !== me.id && !this.dead.has(id) && (await isDead(holder))) this.dead.add(id);
+      if (id !== me.id && !this.dead.has(id) && (await isDead(holder))) gone.push(id);
     }
+    // A tick that ended well may have done its last write since the ledger was read.
+    if (gone.length > 0) await ledger.refresh();
+    for (const id of gone) this.dead.add(id);
   }
 
   /** Plans, reads in full each item that the plan would act on, and plans again, until it acts on none unread. */

@@ -2,7 +2,7 @@ import { type Event, iso, stamp } from '../engine/events.ts';
 import type { Plan } from '../engine/plan.ts';
 import { unheardReplies } from '../engine/replies.ts';
 import { MINUTE_MS } from '../engine/start.ts';
-import { BellowsError } from '../errors.ts';
+import { BellowsError, messageOf, RefusedError } from '../errors.ts';
 import type { Extras } from '../ledger/ledger.ts';
 import type { Crew, Finished } from './crew.ts';
 import { Pinger } from './pings.ts';
@@ -11,7 +11,10 @@ import type { Ports } from './ports.ts';
 import type { Troubles } from './troubles.ts';
 
 const HEARTBEAT_MS = 60 * MINUTE_MS;
+const MOVE_WAIT_MS = 30_000;
 const MAX_RACES = 100;
+/** The waits before more tries at a ledger that cannot be reached. Only a paid-for result is worth all of them. */
+const LEDGER_WAITS_MS = [2000, 10_000, 30_000, 60_000, 120_000];
 
 /** Turns plans into ledger commits. One step's end and the next one's claim go into the same commit. */
 export class Recorder {
@@ -19,21 +22,24 @@ export class Recorder {
   private readonly planner: Planner;
   private readonly crew: Crew;
   private readonly troubles: Troubles;
+  private readonly cancel: AbortSignal | undefined;
   private readonly pinger: Pinger;
 
-  constructor(ports: Ports, planner: Planner, crew: Crew, troubles: Troubles) {
+  constructor(ports: Ports, planner: Planner, crew: Crew, troubles: Troubles, cancel?: AbortSignal) {
     this.ports = ports;
     this.planner = planner;
     this.crew = crew;
     this.troubles = troubles;
+    this.cancel = cancel;
     this.pinger = new Pinger(ports);
   }
 
   /** Decides and records, and decides again whenever another writer was first. The last round only records. */
   async round(isLast = false): Promise<void> {
     const { crew, planner } = this;
-    const { ledger, clock, output } = this.ports;
+    const { clock, output } = this.ports;
     for (let race = 0; race < MAX_RACES; race++) {
+      crew.dropOvertaken();
       crew.pending.push(...(await this.pinger.send(crew.pending, planner.dead)));
       const [pending, results] = [[...crew.pending], [...crew.finished]];
       const planned = isLast
@@ -42,12 +48,12 @@ export class Recorder {
       if (!(await this.prepare(planned))) continue;
       for (const { item, decision } of planned.items.values()) if (decision.do === 'stop') crew.stop(item.id);
 
-      // What was sent to the tracker can wait for the next commit, since sending it again does no harm.
-      const isDue = isLast || planned.events.length > pending.length || pending.some(({ event }) => event === 'pinged');
+      const isDue = isLast || planned.events.length > pending.length || pending.some((event) => this.cannotWait(event));
       const events = isDue ? [...planned.events, ...this.heartbeat(planned)] : [];
-      if (events.length > 0 && !(await ledger.append(events, extrasOf(results)))) {
+      if (events.length > 0 && !(await this.append(events, results))) {
         await clock.sleep(clock.random() * Math.min(2000, 25 * 2 ** race));
-        await planner.findDead();
+        // Not knowing who is dead only means waiting for them.
+        await planner.findDead().catch(() => undefined);
         continue;
       }
       if (isDue) crew.pending.splice(0, pending.length);
@@ -62,6 +68,31 @@ export class Recorder {
     throw new BellowsError(
       `Other writers were first at the ledger ${MAX_RACES} times in a row. Run fewer ticks at once.`,
     );
+  }
+
+  /** A write that failed may have got through, so it is the same commit that is tried again: the ledger knows it. */
+  private async append(events: Event[], results: Finished[]): Promise<boolean> {
+    const { ledger, clock, output } = this.ports;
+    const { crew, cancel } = this;
+    for (let failures = 0; ; failures++) {
+      try {
+        return await ledger.append(events, extrasOf(results));
+      } catch (error) {
+        const isPassing = error instanceof BellowsError && !(error instanceof RefusedError);
+        const isPaidFor = crew.isBusy || (crew.finished.length > 0 && failures < LEDGER_WAITS_MS.length);
+        if (!isPassing || (failures > 0 && (!isPaidFor || cancel?.aborted))) throw error;
+        output.warn(`${messageOf(error)} Bellows will try again.`);
+        await clock.sleep(LEDGER_WAITS_MS[failures] ?? Math.max(...LEDGER_WAITS_MS), cancel);
+      }
+    }
+  }
+
+  /**
+   * What was sent to the tracker can ride with the next commit, since sending it again does no harm. A move does not
+   * wait out a long step: if its runner died, a person's move back would look as if it had never been made.
+   */
+  private cannotWait({ event, ts }: Event): boolean {
+    return event === 'pinged' || (event === 'shown' && this.ports.clock.now() - Date.parse(ts) > MOVE_WAIT_MS);
   }
 
   /** False if a step that the plan starts cannot run on this machine. */

@@ -1,19 +1,18 @@
 import { type Draft, type Event, stamp } from '../engine/events.ts';
 import type { Plan } from '../engine/plan.ts';
 import type { State } from '../engine/state.ts';
-import { BellowsError, messageOf, RefusedError, ThrottledError } from '../errors.ts';
+import { ThrottledError } from '../errors.ts';
 import { Crew } from './crew.ts';
 import { Planner, type PlanOptions } from './planner.ts';
 import type { Ports } from './ports.ts';
 import { Recorder } from './recorder.ts';
 import { Troubles } from './troubles.ts';
 
-/** The waits before more tries at a ledger that cannot be reached, when there is a paid-for result to record. */
-const LEDGER_WAITS_MS = [2000, 10_000, 30_000, 60_000, 120_000];
-
 export interface TickOptions extends PlanOptions {
   /** Stop the running steps, and keep their work. */
   cancel?: AbortSignal;
+  /** A `nudge` event on this has a tick that is waiting for its steps read the ledger and the tracker at once. */
+  nudges?: EventTarget;
   /** Events to record once nothing more can move. */
   closing?: (state: State, recorded: Event[]) => Promise<Draft[]>;
 }
@@ -36,13 +35,19 @@ export async function preview(ports: Ports, options: PlanOptions = {}): Promise<
 
 /** Works until nothing can move or the deadline is near. */
 export async function tick(ports: Ports, options: TickOptions = {}): Promise<Outcome> {
-  const { clock, ledger, rules, output } = ports;
-  const { cancel, closing } = options;
+  const { clock, ledger, rules } = ports;
+  const { cancel, nudges, closing } = options;
   const troubles = new Troubles(ports);
   const planner = new Planner(ports, options, troubles);
   const crew = new Crew(ports, planner.observer, troubles);
-  const recorder = new Recorder(ports, planner, crew, troubles);
+  const recorder = new Recorder(ports, planner, crew, troubles, cancel);
   const pollMs = rules.config.pace.pollS * 1000;
+  let isNudged = false;
+
+  function onNudge(): void {
+    isNudged = true;
+    crew.rouse();
+  }
 
   function onCancel(): void {
     troubles.silence('the tick was cancelled');
@@ -50,32 +55,19 @@ export async function tick(ports: Ports, options: TickOptions = {}): Promise<Out
   }
 
   async function poll(): Promise<void> {
+    isNudged = false;
     planner.polledAt = clock.now();
     if (!troubles.isSilenced) troubles.polled(await planner.poll().catch((error) => error));
-  }
-
-  async function record(): Promise<void> {
-    for (let failures = 0; ; failures++) {
-      try {
-        return await recorder.round();
-      } catch (error) {
-        const isPassing = error instanceof BellowsError && !(error instanceof RefusedError) && !cancel?.aborted;
-        const isWorthIt = crew.isBusy || (crew.finished.length > 0 && failures < LEDGER_WAITS_MS.length);
-        if (!isPassing || !isWorthIt) throw error;
-        output.warn(`${messageOf(error)} Bellows will try again.`);
-        await clock.sleep(LEDGER_WAITS_MS[failures] ?? Math.max(...LEDGER_WAITS_MS), cancel);
-      }
-    }
   }
 
   async function work(): Promise<void> {
     let hasWorked = false;
     for (;;) {
-      await record();
+      await recorder.round();
       hasWorked = crew.follow() || hasWorked;
       if (crew.isBusy) {
         await crew.rest(planner.polledAt + pollMs - clock.now());
-        if (clock.now() >= planner.polledAt + pollMs) await poll();
+        if (isNudged || clock.now() >= planner.polledAt + pollMs) await poll();
       } else if (crew.finished.length === 0) {
         if (!hasWorked) return;
         // While steps ran, replies may have come and children may have been made.
@@ -91,10 +83,12 @@ export async function tick(ports: Ports, options: TickOptions = {}): Promise<Out
   });
   if (cancel?.aborted) onCancel();
   cancel?.addEventListener('abort', onCancel);
+  nudges?.addEventListener('nudge', onNudge);
   try {
     await work();
   } finally {
     cancel?.removeEventListener('abort', onCancel);
+    nudges?.removeEventListener('nudge', onNudge);
     crew.dismiss();
     while (crew.isBusy) await crew.rest(pollMs);
   }
