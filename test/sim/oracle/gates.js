@@ -1,0 +1,177 @@
+import { runOf } from './runs.js';
+
+/** What has to have passed before work goes out, as the documentation states it. */
+const REVIEWS = { bellows: ['review', 'qa', 'security', 'journey'], board: ['tester', 'code-reviewer'] };
+const DECISIONS = { approved: 'approve', rejected: 'reject', retried: 'retry', answered: 'answer' };
+
+/** Only a person opens a gate, and nothing goes out that was not reviewed as it is. */
+export function judgeGates(world) {
+  const { repo, forge, scenario } = world;
+  const { config, preset } = scenario;
+  const replies = [];
+  const openAsks = new Map();
+  const vetoes = new Map();
+  /** Red smoke tests that no person has reacted to, by item. */
+  const smoking = new Map();
+  const shipped = new Set();
+  let live;
+
+  function approved(id, test) {
+    return replies.some((reply) => reply.id === id && reply.verb === 'approve' && test(reply.ask, reply));
+  }
+
+  function isAbout(id, { commit }, patch) {
+    return commit !== undefined && repo.patchOf(id, commit) === patch;
+  }
+
+  /** The latest recorded verdict on this subject passes, or a person has overruled it. */
+  function cleared(id, steps, isSubject) {
+    const last = world.runs.findLast(
+      (run) =>
+        run.id === id &&
+        steps.includes(run.step) &&
+        run.recordedAt &&
+        run.sha &&
+        isSubject(run.sha) &&
+        (run.passes || run.fails),
+    );
+    return (
+      last?.passes || approved(id, (ask) => steps.includes(ask.step) && ask.approve === 'pass' && isSubject(ask.commit))
+    );
+  }
+
+  /** The first thing that this commit of an item has not passed. */
+  function unreviewed(id, sha) {
+    const patch = repo.patchOf(id, sha);
+    const isPatch = (other) => repo.patchOf(id, other) === patch;
+    const missing = REVIEWS[preset].find((step) => !cleared(id, [step], isPatch));
+    if (missing) return missing;
+    const isChecked = preset === 'bellows' ? config.verify.length > 0 : !scenario.hasCi;
+    if (isChecked && !cleared(id, ['verify'], (other) => other === sha)) return 'verify';
+    if (preset !== 'board') return undefined;
+    const isWaived = approved(id, ({ gate, commit }) => ['ci', 'bounce'].includes(gate) && commit === sha);
+    if (scenario.hasCi && forge.ciOf(sha) !== 'green' && !isWaived) return 'CI';
+    const before = forge.pulls.find((pull) => pull.head === sha)?.before ?? repo.tip;
+    const isWatched = repo.diff(before, sha).some(({ path }) => path.includes('auth'));
+    if (isWatched && !cleared(id, ['security-advisor'], isPatch)) return 'security-advisor';
+    return vetoes.has(id) ? 'a veto' : undefined;
+  }
+
+  function isReleased(id, sha) {
+    const patch = repo.patchOf(id, sha);
+    if (approved(id, (ask) => ask.gate === 'prod-deploy' && isAbout(id, ask, patch))) return true;
+    const isStaged = (run) =>
+      run.id === id && run.step === 'deploy-staging' && run.said === 'live' && run.patch === patch;
+    return config.autoRelease && scenario.hasCi && world.runs.some(isStaged);
+  }
+
+  function checkRelease(what, id, head) {
+    const missing = unreviewed(id, head);
+    if (missing) world.fail('unreviewed', `${what} ${head} of ${id}, which has not passed ${missing}`);
+    if (!isReleased(id, head)) world.fail('gate', `${what} ${head} of ${id}, and no person approved that patch`);
+  }
+
+  function isWaived(other) {
+    return replies.some(
+      ({ verb, ask }) => verb === 'approve' && ask.gate === 'stuck' && ask.reason.includes(`${other},`),
+    );
+  }
+
+  function checkDeploy({ id, tag, lease }) {
+    const { target, commit } = lease.deploys;
+    for (const [other, red] of smoking) {
+      const holdsIt = target === 'prod' && repo.patchOf(other, commit) !== '' && !isWaived(other);
+      if (red.halts || (holdsIt && red.target === 'prod'))
+        world.fail('gate', `${tag} deploys, though the smoke of ${other} is red`);
+    }
+    if (target === 'staging') {
+      const missing = unreviewed(id, commit);
+      if (missing) world.fail('unreviewed', `${tag} stages ${commit} of ${id}, which has not passed ${missing}`);
+      return;
+    }
+    if (live && live !== commit && repo.isAncestor(commit, live))
+      world.fail('double-deploy', `${tag} goes back from ${live} to ${commit}`);
+    checkRelease(`${tag} deploys`, id, forge.pulls.find(({ mergeCommit }) => mergeCommit === commit).head);
+    for (const edit of repo.edits(commit)) {
+      const { item } = edit;
+      if (item && item !== id && !shipped.has(edit) && !isWaived(item) && !forge.mergedUnseen.has(item)) {
+        const holders = forge.pulls.filter((pull) => pull.id === item && repo.edits(pull.head).includes(edit));
+        const heads = [commit, ...holders.map(({ head }) => head)];
+        if (!heads.some((head) => isReleased(item, head)))
+          world.fail('gate', `${tag} deploys work of ${item} that no person approved`);
+      }
+      shipped.add(edit);
+    }
+  }
+
+  function checkTextGates({ id, tag, text }) {
+    const gates = [text.includes('flags: pii') && 'customer-data', text.includes('estimate: 8') && 'scope-size'];
+    const shut = gates.find((gate) => gate && !approved(id, (ask, reply) => ask.gate === gate && reply.text === text));
+    if (shut) world.fail('gate', `${tag} builds ${id}, and no person approved ${shut} for this text`);
+  }
+
+  function checkProtected(what, id, sha) {
+    const isSeen = (edit) =>
+      approved(id, ({ gate, commit }) => gate === 'protected-path' && repo.edits(commit).includes(edit));
+    const unseen = repo.diff(repo.tip, sha).find((edit) => edit.isProtected && edit.item === id && !isSeen(edit));
+    if (unseen) world.fail('gate', `${what} ${sha} of ${id}, and no person approved its protected path`);
+  }
+
+  /** At most 20 lines of one prose file, whose author says so, and which no reviewer has objected to. */
+  function needsNoReview(id, commit) {
+    const edits = repo.diff(repo.tip, commit);
+    const runs = world.runs.filter((run) => run.id === id && run.recordedAt);
+    const isObjected = runs.some(
+      ({ step, fails, sha }) => step === 'review' && fails && repo.edits(sha).some((edit) => edits.includes(edit)),
+    );
+    const isWaived = runs.findLast(({ step, passes }) => passes && ['implement', 'repair'].includes(step)).waivesReview;
+    return isWaived && !isObjected && edits.length <= 2 && edits.every(({ path }) => path === 'README.md');
+  }
+
+  return {
+    replied({ id, verb, ask }) {
+      replies.push({ id, verb, ask, text: world.tracker.get(id).body });
+      if (verb === 'approve' && ask.sticky) vetoes.delete(id);
+    },
+    personActed: ({ id, deed }) => deed !== 'badReply' && smoking.delete(id),
+
+    recorded({ event }) {
+      const { issue: id, ask, decision } = event;
+      if (event.event === 'gate' && ask) openAsks.set(id, ask);
+      const verb = event.event === 'gate' && DECISIONS[decision];
+      if (verb && !replies.some((reply) => reply.verb === verb && reply.ask.id === openAsks.get(id)?.id)) {
+        world.fail('gate', `${event.gate} of ${id} is ${decision}, and no allowed person said so after the ask`);
+      }
+      const run = runOf(world, event);
+      if (run && ['veto', 'hold'].includes(run.said)) vetoes.set(id, run);
+      if (event.event !== 'deploy' || !run) return;
+      if (run.said === 'live' && event.target === 'prod') live = event.commit;
+      if (['smoke-failed', 'rolled-back'].includes(run.said) && !world.wasTouched(id, run.startedAt)) {
+        smoking.set(id, { target: event.target, halts: config.deploy[event.target].onSmokeFail === 'halt' });
+      }
+    },
+
+    runStarted(run) {
+      if (run.kind === 'deploy') checkDeploy(run);
+      if (run.step === 'build' && !run.sha) checkTextGates(run);
+      const isAuthor = ['build', 'developer', 'designer', 'details'].includes(run.step);
+      if (run.sha && ['agent', 'check'].includes(run.kind) && !isAuthor)
+        checkProtected(`${run.tag} runs on`, run.id, run.sha);
+    },
+    pushed: ({ id, sha }) => checkProtected('Bellows pushes', id, sha),
+
+    merged({ id, head }) {
+      if (config.merge === 'never') world.fail('gate', `Bellows merges ${id}, and was not told to`);
+      checkRelease('Bellows merges', id, head);
+    },
+
+    landed({ id, commit }) {
+      const isTree = (sha) => repo.diff(sha, commit).length + repo.diff(commit, sha).length === 0;
+      const isPatch = (sha) => repo.patchOf(id, sha) === repo.patchOf(id, commit);
+      if (!cleared(id, ['checks'], isTree))
+        world.fail('unreviewed', `${id} lands, and this tree has not passed the checks`);
+      if (!cleared(id, ['review', 'recheck'], isPatch) && !needsNoReview(id, commit))
+        world.fail('unreviewed', `${id} lands, and this patch has not passed review`);
+    },
+  };
+}

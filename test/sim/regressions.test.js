@@ -1,0 +1,215 @@
+import { expect, test } from 'vitest';
+import { fold } from '../../src/engine/fold.ts';
+import { emptyState } from '../../src/engine/state.ts';
+import { judgeEnding } from './oracle/ending.js';
+import { MAX_SKEW_MS, plainScenario } from './scenario.js';
+import { openWorld } from './simulate.js';
+import { MINUTE, SECOND } from './world/clock.js';
+import { Random } from './world/random.js';
+
+/** The simulation's world and oracle, with faults only where the test puts them. */
+function stage(preset, { items = [{}], faults = {}, settings, seed = 1 } = {}) {
+  const world = openWorld({ ...plainScenario(preset, settings), items, faults }, new Random(seed));
+  const events = [];
+  world.listen({ recorded: ({ runner, event }) => events.push({ ...event, runner }) });
+  const planned = [];
+  const faultFor = world.faultFor.bind(world);
+  world.faultFor = (name, ...rest) => (planned[0]?.name === name ? planned.shift().fault : faultFor(name, ...rest));
+  return Object.assign(world, {
+    events,
+    ids: world.tracker.ids,
+    steps: (step) => world.runs.filter((run) => run.step === step),
+    /** The next call of that name meets the fault. */
+    strike: (name, fault) => planned.push({ name, fault }),
+    once(fact, isIt, task) {
+      let isDone = false;
+      world.listen({
+        [fact](details) {
+          if (isDone || !isIt(details)) return;
+          isDone = true;
+          task(details);
+        },
+      });
+    },
+    act: (deed, at = 0) => expect(world.people.act(deed, world.ids[at]), deed).toBe(true),
+    say: (text, at = 0) => world.people.say(world.ids[at], text),
+    async tick(options) {
+      world.startTick(options);
+      await world.finishTicks();
+    },
+    async end() {
+      await judgeEnding(world);
+      expect(world.violation).toBeUndefined();
+    },
+  });
+}
+
+test('an item that is cancelled during a slow install is neither moved nor worked', async () => {
+  const world = stage('bellows', { items: [{ state: 'Backlog' }], faults: { slowInstall: 1 } });
+  world.clock.after(MINUTE, () => world.act('closeAsDone'));
+  await world.tick();
+  expect(world.tracker.get(world.ids[0])).toMatchObject({ closed: 'done', state: 'Backlog' });
+  expect(world.runs).toEqual([]);
+  await world.end();
+});
+
+test('a move back is seen even if the runner died during the step that followed the move', async () => {
+  const world = stage('goals', { faults: { longStep: 1 } });
+  const runner = world.startTick();
+  await world.pass(3 * MINUTE);
+  runner.crash('by the test');
+  world.act('moveBack');
+  await world.end();
+  expect(world.events.map(({ event }) => event)).toContain('reset');
+});
+
+test('a goal that is moved back just after it landed starts afresh', async () => {
+  const world = stage('goals');
+  world.once(
+    'recorded',
+    ({ event }) => event.event === 'done',
+    ({ runner }) => runner.crash('by the test'),
+  );
+  await world.tick();
+  world.act('moveBack');
+  await world.end();
+  expect(world.steps('implement')).toHaveLength(2);
+});
+
+test('a claimed goal and a dependency that was reopened do not wait for each other', async () => {
+  const world = stage('goals', { items: [{}, { waitsFor: [0] }] });
+  world.once(
+    'runStarted',
+    ({ id }) => id === world.ids[1],
+    () => world.act('moveBack', 0),
+  );
+  await world.tick({ drain: true });
+  await world.end();
+  expect(world.steps('land')).toHaveLength(3);
+});
+
+test('a commit whose reply was lost is recorded once', async () => {
+  for (let seed = 1; seed <= 6; seed++) {
+    const world = stage('goals', { seed });
+    world.once(
+      'runEnded',
+      () => true,
+      () => world.strike('ledger.write', 'lost reply'),
+    );
+    await world.tick();
+    expect(world.events.filter(({ event }) => event === 'error')).toEqual([]);
+    expect(world.events.filter(({ event, to }) => event === 'shown' && to === 'in_progress')).toHaveLength(1);
+    await world.end();
+  }
+});
+
+test('a runner that wakes after its lease does not record where it once moved the item', async () => {
+  const world = stage('bellows', { items: [{ state: 'Backlog' }] });
+  world.once(
+    'moved',
+    () => true,
+    ({ runner }) => runner.stall(120 * MINUTE),
+  );
+  const sleeper = world.startTick();
+  await world.pass(60 * MINUTE);
+  await world.tick();
+  await world.pass(70 * MINUTE);
+  expect(sleeper.isAlive).toBe(false);
+  expect(world.events.filter(({ event, runner }) => event === 'shown' && runner === sleeper)).toEqual([]);
+  await world.end();
+});
+
+test('new work after a merge is delivered, though its first pull request could not be opened', async () => {
+  const world = stage('bellows');
+  await world.tick();
+  world.act('merge');
+  world.say('retry');
+  world.strike('forge.ensurePull', 'error');
+  await world.tick();
+  await world.end();
+  expect(world.forge.pulls.map(({ state }) => state)).toEqual(['merged', 'merged']);
+});
+
+test('work that was merged before its push was recorded is not delivered again', async () => {
+  const world = stage('bellows');
+  await world.tick();
+  world.say('retry');
+  world.strike('git.push', 'crash after');
+  await world.tick();
+  world.act('merge');
+  await world.end();
+  expect(world.forge.pulls).toHaveLength(1);
+});
+
+test.each([
+  [
+    'whose number is not recorded yet',
+    async (world) => {
+      world.strike('forge.ensurePull', 'crash after');
+      await world.tick({ issue: world.ids[0] });
+      world.act('merge');
+    },
+  ],
+  [
+    'that was merged just as its next commit was pushed',
+    async (world) => {
+      await world.tick({ issue: world.ids[0] });
+      world.say('retry');
+      world.once(
+        'runStarted',
+        ({ step }) => step === 'deliver',
+        () => world.act('merge'),
+      );
+      await world.tick({ issue: world.ids[0] });
+    },
+  ],
+])("a deploy waits for another item's pull request %s", async (_, mergeUnapproved) => {
+  const world = stage('bellows', { items: [{}, {}], settings: { merge: 'on-approval' } });
+  await mergeUnapproved(world);
+  await world.tick({ issue: world.ids[1] });
+  world.say('approve', 1);
+  await world.tick({ issue: world.ids[1] });
+  expect(world.steps('merge')).toHaveLength(1);
+  expect(world.steps('deploy')).toEqual([]);
+  await world.end();
+});
+
+test('a child does not wait for ever when its parent is cancelled while it is being made', async () => {
+  const world = stage('board', { items: [{ labels: ['bellows', 'epic'], state: 'epic_decompose' }] });
+  world.strike('tracker.createChild', 'crash after');
+  await world.tick();
+  world.act('closeAsDone');
+  await world.end();
+  expect(world.tracker.get(world.ids[1]).state).toBe('prod');
+});
+
+test.each([0, MAX_SKEW_MS])('four ticks whose clocks are %i ms off send one ping between them', async (skewMs) => {
+  for (let seed = 1; seed <= 40; seed++) {
+    const world = stage('goals', { seed, faults: { skewMs } });
+    world.act('park');
+    for (let tick = 0; tick < 4; tick++)
+      world.clock.after(world.random.between(0, 2 * SECOND), () => world.startTick());
+    await world.pass(MINUTE);
+    expect(world.slack).toHaveLength(1);
+  }
+});
+
+test('an overload does not cut short the rest for a spent quota', () => {
+  const state = emptyState();
+  const breaker = { v: 1, ts: '2030-01-01T09:00:00.000Z', event: 'breaker', runner: 'claude' };
+  fold(state, { ...breaker, until: '2030-01-01T14:00:00.000Z', detail: 'quota' });
+  fold(state, { ...breaker, until: '2030-01-01T09:10:00.000Z', detail: 'overloaded' });
+  expect(state.breakers.get('claude')).toEqual({ until: '2030-01-01T14:00:00.000Z', detail: 'quota' });
+});
+
+test('a nudge has a busy tick take up a new item without waiting for its next poll', async () => {
+  const world = stage('bellows', { faults: { longStep: 1 } });
+  const nudges = new EventTarget();
+  world.startTick({ nudges });
+  await world.pass(10 * SECOND);
+  world.tracker.add({});
+  nudges.dispatchEvent(new Event('nudge'));
+  await world.pass(10 * SECOND);
+  expect(world.steps('scope')).toHaveLength(2);
+  await world.end();
+});

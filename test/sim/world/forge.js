@@ -1,0 +1,126 @@
+import { RefusedError } from '../../../src/errors.ts';
+import { branchOf } from '../../../src/tick/ports.ts';
+import { MINUTE, SECOND } from './clock.js';
+import { Past } from './past.js';
+
+/** Pull requests and CI. As on GitHub, a change in CI or a new conflict does not touch a pull request. */
+export class Forge {
+  pulls = [];
+  /** Items with a merged pull request that Bellows cannot find: `ensurePull` looks only among the open ones. */
+  mergedUnseen = new Set();
+  #recorded = new Set();
+  #ci = new Map();
+  #past;
+  #world;
+
+  constructor(world) {
+    this.#world = world;
+    this.#past = new Past(world);
+    world.listen({ recorded: ({ event }) => event.pull && this.#recorded.add(event.pull.number) });
+  }
+
+  portFor(runner) {
+    return {
+      openPulls: () =>
+        runner.call('forge.openPulls', () => this.#read(this.pulls).filter(({ state }) => state === 'open')),
+      pull: (number) => runner.call('forge.pull', () => this.#read([this.pulls[number - 1]])[0]),
+      describePull: () =>
+        runner.call('forge.describePull', () => this.#world.tell('wrote', { runner }), { writes: true }),
+    };
+  }
+
+  branchesFor(runner) {
+    const { repo } = this.#world;
+    return {
+      tips: () => runner.call('git.tips', () => new Map(repo.branches)),
+      history: (commit, others, live) =>
+        runner.call('git.history', () => {
+          const isLive = (sha) => live !== undefined && repo.isAncestor(sha, live);
+          const held = others.filter(([, sha]) => repo.isAncestor(sha, commit) && !isLive(sha));
+          return { commit, holds: [...new Set(held.map(([id]) => id))], live, isLive: isLive(commit) };
+        }),
+      forget: (id) => runner.call('git.forget', () => void repo.kept.delete(id), { writes: true }),
+    };
+  }
+
+  openPullOf(id) {
+    return this.pulls.find((pull) => pull.id === id && pull.state === 'open');
+  }
+
+  isTroubled(id) {
+    const { head } = this.pulls.findLast((pull) => pull.id === id) ?? {};
+    return Boolean(head) && (this.ciOf(head) === 'red' || this.#world.repo.conflicts(id, head));
+  }
+
+  /** False unless it is a fast-forward. */
+  push(id, sha, isForced = false) {
+    const { repo } = this.#world;
+    const tip = repo.branches.get(branchOf(id));
+    if (tip && !isForced && !repo.isAncestor(tip, sha)) return false;
+    repo.branches.set(branchOf(id), sha);
+    const pull = this.openPullOf(id);
+    if (pull && pull.head !== sha) this.change(pull, { head: sha });
+    return true;
+  }
+
+  ensurePull(id) {
+    const { repo, clock } = this.#world;
+    const head = repo.branches.get(branchOf(id));
+    if (this.openPullOf(id)) return this.openPullOf(id).number;
+    const unknown = this.pulls.some((pull) => pull.id === id && pull.mergeCommit && !this.#recorded.has(pull.number));
+    if (unknown) {
+      this.mergedUnseen.add(id);
+      this.#world.reach('excused: a pull request was merged before its number was recorded');
+    }
+    if (repo.isAncestor(head, repo.tip)) throw new RefusedError('There are no commits to merge.');
+    return this.pulls.push({ number: this.pulls.length + 1, id, head, state: 'open', at: clock.now, requests: [] });
+  }
+
+  change(pull, fields) {
+    this.#past.keep(`#${pull.number}`, () => this.#view(pull));
+    Object.assign(pull, fields, { at: this.#world.clock.now });
+  }
+
+  merge(pull, head = pull.head) {
+    const { repo, scenario } = this.#world;
+    if (pull.mergeCommit) return { merged: pull.mergeCommit };
+    if (pull.state !== 'open' || pull.head !== head) return { refused: 'The pull request has changed.' };
+    if (repo.conflicts(pull.id, head)) return { refused: 'The pull request has conflicts.' };
+    const before = repo.tip;
+    const sha = scenario.squashes ? repo.commit([before], repo.edits(head)) : repo.commit([before, head]);
+    this.change(pull, { state: 'merged', before, mergeCommit: repo.advance(sha) });
+    return { merged: sha };
+  }
+
+  /** CI starts when a commit is first looked at. */
+  ciOf(sha) {
+    const { scenario, random, clock, faults } = this.#world;
+    if (!scenario.hasCi) return 'absent';
+    if (!this.#ci.has(sha)) {
+      const state = random.chance(faults.badCi) ? random.weighted({ red: 4, held: 1, absent: 1, pending: 1 }) : 'green';
+      this.#ci.set(sha, { state, at: clock.now + random.pick([0, 0, 10 * SECOND, 3 * MINUTE]) });
+    }
+    const { state, at } = this.#ci.get(sha);
+    return at <= clock.now ? state : 'pending';
+  }
+
+  #read(pulls) {
+    const asOf = this.#past.asOf();
+    return pulls.map((pull) => this.#past.at(`#${pull.number}`, asOf) ?? this.#view(pull));
+  }
+
+  #view({ number, id, state, head, mergeCommit, at, requests }) {
+    return {
+      number,
+      url: `https://forge.test/pull/${number}`,
+      head,
+      // GitHub's clock counts whole seconds.
+      updatedAt: new Date(at - (at % SECOND)).toISOString(),
+      state,
+      mergeCommit,
+      conflict: state === 'open' && this.#world.repo.conflicts(id, head),
+      ci: { state: this.ciOf(head), detail: '' },
+      changeRequests: requests,
+    };
+  }
+}
