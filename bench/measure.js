@@ -49,7 +49,10 @@ export async function median(count, run) {
 }
 
 export async function bareNodeMs() {
-  const start = async () => ({ ms: (await execa(process.execPath, ['--eval', '0'], { extendEnv: false })).durationMs });
+  const start = async () => ({
+    ms: (await execa(process.execPath, [join(import.meta.dirname, 'empty.cjs')], { extendEnv: false, env: {} }))
+      .durationMs,
+  });
   return (await median(21, start)).ms;
 }
 

@@ -1,4 +1,5 @@
 import { getInput, setSecret } from '@actions/core';
+import { context } from '@actions/github';
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../errors.ts';
 
@@ -34,6 +35,7 @@ export function readInputs(): Inputs {
     gates: getInput('gates'),
     prompts: getInput('prompts'),
     inAction: true,
+    defaultBranch: context.payload.repository?.default_branch,
     onSecret: setSecret,
   };
   const mode = choice('mode', ['tick', 'plan']);

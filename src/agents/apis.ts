@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Tokens } from '../engine/run.ts';
 import type { Api, Reading } from '../sandbox/api.ts';
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Failure } from '../engine/run.ts';
 import { addTokens, NO_TOKENS } from '../sandbox/meter.ts';
 import type { AgentRequest } from './agent.ts';

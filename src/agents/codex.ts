@@ -1,5 +1,5 @@
 import { stringify } from 'smol-toml';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Failure } from '../engine/run.ts';
 import type { AgentRequest } from './agent.ts';
 import { openai, openaiTokens } from './apis.ts';

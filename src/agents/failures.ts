@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Failure } from '../engine/run.ts';
 import { parseJson, type Refusal } from '../sandbox/relay.ts';
 import { parseReset } from './reset.ts';

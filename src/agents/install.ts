@@ -33,17 +33,13 @@ const CLIS: Record<Runner, Cli> = {
   },
 };
 
-export function findCli(runner: Runner, path: string): string | undefined {
-  return findProgram(runner, path);
-}
-
 export function missingCli(runner: Runner): BellowsError {
   return new BellowsError(`\`${runner}\` is not on PATH. Install it with \`npm install --global ${specOf(runner)}\`.`);
 }
 
 /** Asks the CLI for its version and its help. No model is called. */
 export async function checkCli(runner: Runner, path: string): Promise<{ version: string; missingFlags: string[] }> {
-  const cli = findCli(runner, path);
+  const cli = findProgram(runner, path);
   if (!cli) throw missingCli(runner);
   const { help, flags } = CLIS[runner];
   const home = await mkdtemp(join(tmpdir(), 'bellows-check-'));
@@ -68,7 +64,7 @@ export async function checkCli(runner: Runner, path: string): Promise<{ version:
 export async function installCli(runner: Runner, installDir: string, path: string): Promise<string> {
   const prefix = join(installDir, `${runner}-${PINNED[runner]}`);
   const bin = join(prefix, 'node_modules', '.bin');
-  const installed = findCli(runner, bin);
+  const installed = findProgram(runner, bin);
   if (installed) return installed;
 
   await mkdir(prefix, { recursive: true });
@@ -76,7 +72,7 @@ export async function installCli(runner: Runner, installDir: string, path: strin
   const env = { ...allowedEnvironment(process.env, ['HOME']), PATH: path };
   const args = ['install', '--prefix', prefix, '--no-audit', '--no-fund', specOf(runner)];
   const npm = await execa('npm', args, { cwd: prefix, env, extendEnv: false, reject: false, timeout: 600_000 });
-  const cli = findCli(runner, bin);
+  const cli = findProgram(runner, bin);
   if (cli && !npm.failed) return cli;
   await rm(prefix, { recursive: true, force: true });
   throw new BellowsError(

@@ -1,10 +1,11 @@
 import type { Runner } from '../engine/run.ts';
 import { BellowsError, UsageError } from '../errors.ts';
+import { findProgram } from '../sandbox/paths.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { Agents, Credential, Price } from './agent.ts';
 import { claude } from './claude.ts';
 import { codex } from './codex.ts';
-import { findCli, installCli, missingCli } from './install.ts';
+import { installCli, missingCli } from './install.ts';
 import { pricingWith } from './prices.ts';
 import { type Agent, runAgent } from './run.ts';
 import type { Vendor } from './vendor.ts';
@@ -36,7 +37,7 @@ export function openAgents({ sandbox, credentials, prices, path, installDir }: A
 
   async function find(runner: Runner): Promise<Agent> {
     const credential = usable(runner, credentials[runner]);
-    const cli = findCli(runner, path) ?? (installDir && (await installCli(runner, installDir, path)));
+    const cli = findProgram(runner, path) ?? (installDir && (await installCli(runner, installDir, path)));
     if (!cli) throw missingCli(runner);
     return { vendor: VENDORS[runner], cli, credential, sandbox, pricing };
   }

@@ -12,6 +12,8 @@ export interface Settings {
   prompts?: string;
   /** The checkout is a runner's, and a missing CLI or sandbox may be installed. */
   inAction?: boolean;
+  /** Saves asking the remote. */
+  defaultBranch?: string;
   /** Gets each secret that Bellows comes to hold, for the runner to mask. */
   onSecret?: (value: string) => void;
 }

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 const Manifest = z.object({ scripts: z.record(z.string(), z.coerce.string()) });
 

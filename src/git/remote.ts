@@ -12,15 +12,16 @@ export interface Login {
 const LOST_RACE = /\[rejected\]|cannot lock ref|failed to (?:lock|update ref)|incorrect old value|already exists/;
 const NO_RIGHTS = /\b40[13]\b|Authentication failed|Permission (?:to .* )?denied|could not read Username|not found/i;
 const RETRIES = { retries: 3, minTimeout: 200, factor: 3, randomize: true };
+const SHARED_LISTING_MS = 250;
 const SELF = 'git -c receive.denyCurrentBranch=updateInstead -c core.hooksPath=/dev/null receive-pack';
 
 /** Where refs are shared: `origin`, or with no remote the repository itself. A push that is refused changes nothing. */
 export class Remote {
   readonly repo: Repo;
   private readonly login: Login | undefined;
-  private readonly fetched = new Set<string>();
+  private readonly deepened = new Set<string>();
   private queue: Promise<unknown> = Promise.resolve();
-  private listing: Promise<Map<string, string>> | undefined;
+  private listing: { tips: Promise<Map<string, string>>; until: number } | undefined;
 
   constructor(repo: Repo, login?: Login) {
     this.repo = repo;
@@ -31,14 +32,15 @@ export class Remote {
     return this.repo.checkout.originUrl === undefined;
   }
 
-  /** The tip of every branch, as it is now. Callers in the same turn of the event loop share one listing. */
+  /** The tip of every branch. Callers within a moment of each other share one listing, unless a push came between. */
   tips(): Promise<Map<string, string>> {
-    this.listing ??= Promise.resolve().then(async () => {
-      this.listing = undefined;
-      const lines = (await this.talk('read', ['ls-remote', '--heads', this.name])).split('\n').filter(Boolean);
+    if (this.listing && performance.now() < this.listing.until) return this.listing.tips;
+    const tips = this.talk('read', ['ls-remote', '--heads', this.name]).then((text) => {
+      const lines = text.split('\n').filter(Boolean);
       return new Map(lines.map((line) => line.split('\trefs/heads/').reverse() as [string, string]));
     });
-    return this.listing;
+    this.listing = { tips, until: performance.now() + SHARED_LISTING_MS };
+    return tips;
   }
 
   async defaultBranch(): Promise<string | undefined> {
@@ -56,12 +58,15 @@ export class Remote {
   /** Makes sure that `sha`, which is on this branch, is here. A shallow checkout takes no history that it can avoid. */
   async fetchBranch(branch: string, sha: string): Promise<void> {
     await this.serially(async () => {
-      if (await this.holds(sha)) return;
       const copy = `refs/remotes/origin/${branch}`;
-      const isNew = this.repo.checkout.isShallow && !(await this.repo.has(copy));
-      await this.fetch(`+refs/heads/${branch}:${copy}`, isNew ? ['--depth=1'] : []);
+      const [isHere, hasCopy] = await Promise.all([
+        this.holds(sha),
+        !this.repo.checkout.isShallow || this.repo.has(copy),
+      ]);
+      if (isHere) return;
+      await this.fetch(`+refs/heads/${branch}:${copy}`, hasCopy ? [] : ['--depth=1']);
       // The branch moved on since it was listed.
-      if (isNew && !(await this.holds(sha))) await this.fetch(sha, ['--depth=1']);
+      if (!hasCopy && !(await this.holds(sha))) await this.fetch(sha, ['--depth=1']);
     });
   }
 
@@ -74,11 +79,11 @@ export class Remote {
 
   /** Fetches the history of a branch that a shallow checkout lacks. */
   async deepen(branch: string): Promise<void> {
-    if (!this.repo.checkout.isShallow || this.isLocal || this.fetched.has(branch)) return;
+    if (!this.repo.checkout.isShallow || this.isLocal || this.deepened.has(branch)) return;
     await this.serially(() =>
       this.fetch(`+refs/heads/${branch}:refs/remotes/origin/${branch}`, ['--depth=2000000000']),
     );
-    this.fetched.add(branch);
+    this.deepened.add(branch);
   }
 
   /**
@@ -92,10 +97,8 @@ export class Remote {
     const { code, stdout, stderr } = await this.attempt([...args, this.name, ...specs], (exit) =>
       /^!\t/m.test(exit.stdout.toString()),
     );
-    if (code === 0) {
-      for (const sha of Object.values(updates)) this.fetched.add(sha);
-      return true;
-    }
+    this.listing = undefined;
+    if (code === 0) return true;
     const rejections = stdout.toString().match(/(?<=^!\t.*\t).*/gm) ?? [];
     const remarks = stderr.match(/(?<=^remote: *)\S.*\S/gm) ?? [];
     if ([...rejections, ...remarks].some((line) => LOST_RACE.test(line))) return false;
@@ -109,10 +112,7 @@ export class Remote {
   }
 
   private async holds(sha: string): Promise<boolean> {
-    if (this.isLocal || this.fetched.has(sha)) return true;
-    if (!(await this.repo.has(sha))) return false;
-    this.fetched.add(sha);
-    return true;
+    return this.isLocal || this.repo.has(sha);
   }
 
   private fetch(refspec: string, options: string[]): Promise<string> {

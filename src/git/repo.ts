@@ -1,5 +1,5 @@
+import { execFile } from 'node:child_process';
 import { resolve } from 'node:path';
-import { execa } from 'execa';
 import { BellowsError } from '../errors.ts';
 
 /** The name by which Bellows knows its own commits. */
@@ -11,7 +11,6 @@ const TIMEOUT_MS = 15 * 60_000;
 
 export interface GitOptions {
   input?: string | Uint8Array;
-  inputFile?: string;
   env?: Record<string, string>;
   cwd?: string;
 }
@@ -47,6 +46,8 @@ export interface Checkout {
 /** The user's repository, reached through plumbing only: nothing here touches the index or the working tree. */
 export class Repo {
   readonly checkout: Checkout;
+  /** Commits that are known to be here. */
+  private readonly known = new Set<string>();
 
   constructor(checkout: Checkout) {
     this.checkout = checkout;
@@ -84,8 +85,12 @@ export class Repo {
     return (await this.git(args)).split('\0').filter(Boolean);
   }
 
-  async has(sha: string): Promise<boolean> {
-    return (await this.run(['cat-file', '-e', `${sha}^{commit}`])).code === 0;
+  /** Whether a commit, or a ref to one, is here. */
+  async has(name: string): Promise<boolean> {
+    if (this.known.has(name)) return true;
+    const { code } = await this.run(['cat-file', '-e', `${name}^{commit}`]);
+    if (code === 0) this.known.add(name);
+    return code === 0;
   }
 
   async isAncestor(ancestor: string, of: string): Promise<boolean> {
@@ -133,7 +138,9 @@ export class Repo {
       `\nget-mark :1\nreset ${ref}\n`,
     ];
     const input = Buffer.concat(parts.map((part) => Buffer.from(part)));
-    return this.git(['fast-import', '--quiet'], { input });
+    const sha = await this.git(['fast-import', '--quiet'], { input });
+    this.known.add(sha);
+    return sha;
   }
 
   treeOf(commit: string): Promise<string> {
@@ -157,22 +164,26 @@ function data(content: string | Uint8Array): (string | Uint8Array)[] {
   return [`data ${Buffer.byteLength(content)}\n`, content, '\n'];
 }
 
-async function runGit(args: string[], { env, ...options }: GitOptions): Promise<GitExit> {
+/** A tick runs git dozens of times, and `execFile` costs it half of what `execa` does. */
+function runGit(args: string[], { env, cwd, input }: GitOptions): Promise<GitExit> {
   // The user's hooks are for the user's commits, and a background gc could outlive the tick.
   const settings = ['-c', 'core.hooksPath=/dev/null', '-c', 'gc.auto=0', '-c', 'maintenance.auto=false'];
-  const result = await execa('git', [...settings, '--literal-pathspecs', ...args], {
-    ...options,
-    env: { GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', LC_ALL: 'C', ...env },
+  const options = {
+    cwd,
+    env: { ...process.env, GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', LC_ALL: 'C', ...env },
     encoding: 'buffer',
-    stripFinalNewline: false,
     maxBuffer: MAX_OUTPUT_BYTES,
     timeout: TIMEOUT_MS,
-    reject: false,
+  } as const;
+  return new Promise((done, fail) => {
+    const child = execFile('git', [...settings, '--literal-pathspecs', ...args], options, (error, stdout, stderr) => {
+      if (error?.code === 'ENOENT') fail(new BellowsError('git is not on PATH. Install git 2.38 or later.'));
+      const code = !error ? 0 : typeof error.code === 'number' ? error.code : undefined;
+      done({ code, stdout, stderr: stderr.toString().trim() || (error?.message ?? '') });
+    });
+    // A git that stops reading says why through its exit code.
+    child.stdin?.on('error', () => undefined).end(input);
   });
-  if (result.code === 'ENOENT') throw new BellowsError('git is not on PATH. Install git 2.38 or later.');
-  const { buffer, byteOffset, byteLength } = result.stdout;
-  const stderr = Buffer.from(result.stderr).toString().trim() || (result.shortMessage ?? '');
-  return { code: result.exitCode, stdout: Buffer.from(buffer, byteOffset, byteLength), stderr };
 }
 
 function textOf(args: string[], { code, stdout, stderr }: GitExit): string {

@@ -40,10 +40,6 @@ export class Redactor {
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.text(key), this.deep(item)])) as T;
   }
 
-  holds(text: string): boolean {
-    return [...this.#forms].some((form) => text.includes(form));
-  }
-
   /** Where the secrets are, in order. Those that overlap are one span, so that masking one leaves no part of another. */
   spans(text: string): Span[] {
     const found: Span[] = [];

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findCli } from '../agents/install.ts';
 import { credentialsOf, variable } from '../config/settings.ts';
 import type { Rules } from '../engine/context.ts';
 import { RUNNERS } from '../engine/run.ts';
@@ -7,6 +6,7 @@ import { UsageError } from '../errors.ts';
 import type { Base } from '../git/base.ts';
 import { forgetWork, historyOf } from '../git/branches.ts';
 import { expectsCi } from '../git/ci-config.ts';
+import { findProgram } from '../sandbox/paths.ts';
 import type { Tracker } from '../trackers/tracker.ts';
 import { postToSlack } from '../views/slack.ts';
 import { isDead, newHolder, retire } from './holder.ts';
@@ -67,7 +67,7 @@ export function baseOf({ base, root }: Project): Base {
 async function rulesOf({ settings, workflow, config, tracker, host, files }: Project): Promise<Rules> {
   const credentials = credentialsOf(settings);
   const withKey = RUNNERS.filter((runner) => credentials[runner]);
-  const installed = withKey.filter((runner) => settings.inAction || findCli(runner, settings.env.PATH ?? ''));
+  const installed = withKey.filter((runner) => settings.inAction || findProgram(runner, settings.env.PATH ?? ''));
   return {
     workflow,
     config,

@@ -66,7 +66,13 @@ export async function openProject(settings: Settings, warn: (message: string) =>
   const first = parseJson(onDisk ?? '', gates, configSchema);
   const isQueue = trackerOf(settings, first.tracker) === 'goals';
   const named = (isQueue && index !== undefined ? parseIndex(index).config.base : undefined) ?? first.base;
-  const branch = named ?? (isQueue ? current : undefined) ?? (await remote?.defaultBranch()) ?? current ?? 'main';
+  const branch =
+    named ??
+    (isQueue ? current : undefined) ??
+    settings.defaultBranch ??
+    (await remote?.defaultBranch()) ??
+    current ??
+    'main';
   const base = remote && new Base(remote, branch);
 
   const files = base && current !== branch ? await baseFiles(base, disk, current) : disk;

@@ -30,12 +30,13 @@ export interface Session {
 /** One tick on a project, or a look at what one would do: the CLI, the Action and the daemon all come through here. */
 export async function runSession(project: Project, output: Output, options: SessionOptions = {}): Promise<Session> {
   const { ledger, redactor } = project;
-  const [checkout] = await Promise.all([
-    inspectCheckout(project),
+  const checking = inspectCheckout(project);
+  const [checkout, tracker] = await Promise.all([
+    checking,
+    options.tracker ?? checking.then(({ preview: files }) => openTracker(project, files)),
     ledger.refresh(),
     options.tracker ?? checkHost(project),
   ]);
-  const tracker = options.tracker ?? (await openTracker(project, checkout.preview));
   const goals = tracker instanceof GoalsTracker ? tracker : undefined;
   const { queue, commit } = (await goals?.load()) ?? {};
   const stop = checkout.stop ?? (queue && whyQueueStops(queue));

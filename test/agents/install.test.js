@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { checkCli, findCli, PINNED } from '../../src/agents/install.ts';
+import { checkCli, PINNED } from '../../src/agents/install.ts';
 import { openAgents } from '../../src/agents/open.ts';
+import { findProgram } from '../../src/sandbox/paths.ts';
 import { read, tempFolder, writeFiles } from '../sandbox/setup.js';
 import { CLIS } from './setup.js';
 
@@ -12,7 +13,7 @@ function agentsWith(options) {
 }
 
 test.each(['claude', 'codex'])('the %s under test is the pinned one, and has every flag', async (runner) => {
-  expect(findCli(runner, `/nowhere:${CLIS}`)).toBe(join(CLIS, runner));
+  expect(findProgram(runner, `/nowhere:${CLIS}`)).toBe(join(CLIS, runner));
   expect(await checkCli(runner, CLIS)).toEqual({ version: PINNED[runner], missingFlags: [] });
 });
 

@@ -59,7 +59,7 @@ function nameOfPush(site, from, to, ref) {
 const verdicts = (site) => site.events('end').flatMap(({ step, failure }) => (failure ? [] : step));
 
 test('a goal that is killed at each write lands once', { timeout: 300_000 }, async () => {
-  const { site } = await queueSite();
+  const { site } = await queueSite({ gates: { budgets: { maxUsdPerRun: 1 } } });
   const { tick, struck } = await killer(site);
   for (
     let count = 0;
@@ -124,7 +124,7 @@ test.each(['linear', 'github'])(
     const asked = site.events('gate').flatMap(({ decision, gate }) => (decision === 'asked' ? gate : []));
     expect(team.asks(id)).toEqual(asked);
     expect(asked).toContain('deploy-unknown');
-    const headings = team.comments(id).flatMap((body) => /^\*\*[^*]+\*\*/.exec(body) ?? []);
+    const headings = team.comments(id).flatMap((body) => /^\*\*[^*]+\*\*/m.exec(body) ?? []);
     expect(headings).toHaveLength(3);
     expect(new Set(headings).size).toBe(3);
     expect(slack.messages.length).toBeLessThanOrEqual(asked.length * 2);

@@ -193,13 +193,13 @@ describe('what an agent is given', () => {
 
   test('`setup` runs before agents and checks, and what it leaves is no part of the work', async () => {
     const { site, crew } = await queueSite({
-      gates: { setup: ['mkdir deps && echo ready > deps/flag'] },
+      gates: { setup: ['mkdir deps && echo ready > deps/flag', 'echo // built | tee -a README.md src/add.js'] },
       config: 'verify: [test -f deps/flag]',
-      plays: { implement: { shell: 'cp deps/flag copy.txt', say: DONE } },
+      plays: { implement: { shell: 'cp deps/flag copy.txt; echo More. >> README.md', say: DONE } },
     });
     await tick(site);
     expect(crew.steps).toEqual(['implement', 'review']);
-    expect(site.originGit('diff', '--name-only', 'main~2', 'main~1')).toBe('copy.txt');
+    expect(site.originGit('diff', '--name-only', 'main~2', 'main~1')).toBe('README.md\ncopy.txt');
   });
 
   test('a `setup` that fails on the base stops the tick, and is held against no goal', async () => {

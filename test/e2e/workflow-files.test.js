@@ -187,3 +187,12 @@ test('a release stops at a stale dist/', async () => {
   site.write({ 'dist/chunk.js': '// never committed\n' });
   expect((await check()).exitCode).toBe(1);
 });
+
+test("the README's workflow is the one that init writes", async () => {
+  const file = (await textOf('goals')).replace(USES_BELLOWS, 'ACTION_OWNER/bellows@v1');
+  const page = shipped('README.md').replace(
+    /(?<=<!-- workflow -->\n)[\s\S]*?(?=<!-- end -->)/,
+    () => `\`\`\`yaml\n${file}\`\`\`\n`,
+  );
+  await expect(page).toMatchFileSnapshot(join(ROOT, 'README.md'));
+});

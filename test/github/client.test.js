@@ -130,9 +130,9 @@ describe('rate limits', () => {
 
   test('writes wait only once a minute is full', async () => {
     vi.useFakeTimers();
-    const queue = perMinute(2).key();
+    const queue = perMinute(2);
     let started = 0;
-    for (let count = 0; count < 5; count++) queue.schedule().then(() => started++);
+    for (let count = 0; count < 5; count++) queue().then(() => started++);
     const counts = [];
     for (const step of [0, 59_999, 1, 60_000]) {
       await vi.advanceTimersByTimeAsync(step);

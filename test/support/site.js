@@ -103,10 +103,13 @@ export function makeSite({ files = {}, gates = {}, remote = true, branch = 'main
       );
       mkdirSync(temp, { recursive: true });
       for (const file of [output, summary]) writeFileSync(file, '');
+      const event = join(temp, 'event.json');
+      writeFileSync(event, JSON.stringify({ repository: { default_branch: branch } }));
       gitIn(folder, 'clone', '--quiet', '--depth=1', `file://${origin}`, workspace);
       const given = Object.entries(inputs).map(([name, value]) => [`INPUT_${name.toUpperCase()}`, String(value)]);
       const runnerEnv = {
         GITHUB_ACTIONS: 'true',
+        GITHUB_EVENT_PATH: event,
         GITHUB_WORKSPACE: workspace,
         RUNNER_TEMP: temp,
         GITHUB_OUTPUT: output,

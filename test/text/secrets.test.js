@@ -33,7 +33,6 @@ describe('Redactor', () => {
     ['in base64', Buffer.from(secret).toString('base64')],
   ])('masks a value %s', (_, form) => {
     expect(holding(`${secret}\n`).text(`a ${form} b ${form}`)).toBe('a *** b ***');
-    expect(holding(secret).holds(form)).toBe(true);
   });
 
   test('masks base64 at any alignment, and wrapped', () => {
@@ -61,7 +60,7 @@ describe('Redactor', () => {
   });
 
   test('ignores values too short to be secrets', () => {
-    expect(holding(undefined, '', 'true', '   main   ').holds('true on    main   ')).toBe(false);
+    expect(holding(undefined, '', 'true', '   main   ').text('true on    main   ')).toBe('true on    main   ');
   });
 
   test('masks inside data, and leaves the original alone', () => {

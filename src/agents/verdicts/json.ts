@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { findingSchema, type Verdict } from '../../engine/verdict.ts';
 import { messageOf } from '../../errors.ts';
 import type { Outline } from '../../text/markdown.ts';

@@ -1,10 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { retry } from '@octokit/plugin-retry';
-import { type ThrottlingOptions, throttling } from '@octokit/plugin-throttling';
 import { Octokit } from '@octokit/rest';
+import pRetry from 'p-retry';
 import { BellowsError, ThrottledError, UsageError } from '../../errors.ts';
-import { explain, statusOf } from './failure.ts';
+import { explain, restAskedBy, statusOf } from './failure.ts';
 import { openPeople, type People } from './people.ts';
 import { cachingFetch, perMinute } from './transport.ts';
 
@@ -78,49 +76,49 @@ function parseRepository(repository: string): Repo {
   throw new UsageError(`GITHUB_REPOSITORY is ${JSON.stringify(repository)}. Write it as owner/name.`);
 }
 
-/** Makes clients that share one cache, and that all fall silent when one of them meets a rate limit. */
+/**
+ * Makes clients that share one cache, and that all fall silent when one of them meets a rate limit.
+ * Octokit's own plugins would wait a limit out, space writes seconds apart, and add 15 ms to every call.
+ */
 function connector({ apiUrl, repository }: GitHubOptions): (options: ApiOptions) => Api {
   const fetch = cachingFetch();
+  // GitHub allows 180 writes a minute, of which 80 may create content.
+  const [writeTurn, createTurn] = [perMinute(150), perMinute(75)];
   let quietUntil = 0;
 
-  function rest(seconds: number): false {
-    quietUntil = Math.max(quietUntil, Date.now() + Math.max(seconds, 60) * 1000);
-    return false;
-  }
-
-  function stopIfThrottled(): void {
+  function stopIfThrottled(reply?: unknown): void {
+    quietUntil = Math.max(quietUntil, restAskedBy(reply));
     if (Date.now() >= quietUntil) return;
     const until = new Date(quietUntil).toISOString();
     throw new ThrottledError(`GitHub's rate limit is reached until ${until}. A tick after that goes on from here.`);
   }
 
-  // GitHub allows 180 writes a minute, of which 80 may create content. The id keeps other clients out of our queues.
-  const queues: object = { id: randomUUID(), write: perMinute(150), notifications: perMinute(75) };
-  const throttle = { ...queues, onRateLimit: rest, onSecondaryRateLimit: rest } satisfies ThrottlingOptions;
-
   return (options) => {
-    const api = new (Octokit.plugin(retry, throttling))({
+    const baseUrl = apiUrl?.trim().replace(/\/$/, '') || undefined;
+    const api = new Octokit({
       ...options,
-      baseUrl: apiUrl?.trim().replace(/\/$/, '') || undefined,
+      baseUrl,
       userAgent: 'bellows',
       log: SILENT,
       request: { fetch, log: SILENT },
-      retry: { retries: RETRIES, doNotRetry: [400, 401, 403, 404, 405, 409, 410, 422, 429, 451] },
-      throttle,
     });
     api.hook.wrap('request', async (request, call) => {
       stopIfThrottled();
-      // A POST whose reply was lost may have worked. Only its caller knows whether a second one is harmless.
-      const isRepeatable = call.method !== 'POST' || call.request.repeatable;
-      call.request = { ...call.request, retries: isRepeatable ? undefined : 0 };
+      if (call.method !== 'GET') await writeTurn();
+      if (call.method === 'POST' && /\/(?:issues|comments|pulls)$/.test(call.url)) await createTurn();
       call.headers['x-github-api-version'] = '2022-11-28';
-      try {
-        return await request(call);
-      } catch (error) {
-        if (statusOf(error) === 429) rest(0);
-        stopIfThrottled();
+      // A POST whose reply was lost may have worked. Only its caller knows whether a second one is harmless.
+      const retries = call.method !== 'POST' || call.request.repeatable ? RETRIES : 0;
+      const response = await pRetry(() => request(call), {
+        retries,
+        factor: 4,
+        shouldRetry: (error) => (statusOf(error) ?? 0) >= 500,
+      }).catch((error) => {
+        stopIfThrottled(error.response);
         throw explain(error, api.request.endpoint.parse(call), repository);
-      }
+      });
+      stopIfThrottled(response);
+      return response;
     });
     return api;
   };

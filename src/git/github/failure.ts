@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { BellowsError, messageOf, RefusedError } from '../../errors.ts';
 
 interface HttpError extends Error {
@@ -13,6 +14,26 @@ function isHttpError(error: unknown): error is HttpError {
 export function statusOf(error: unknown): number | undefined {
   if (isHttpError(error)) return error.status;
   return error instanceof BellowsError ? statusOf(error.cause) : undefined;
+}
+
+const replySchema = z.object({
+  status: z.number(),
+  headers: z.record(z.string(), z.unknown()),
+  data: z
+    .object({ message: z.string(), errors: z.array(z.object({ type: z.string().optional() })) })
+    .partial()
+    .catch({}),
+});
+
+/** Until when a reply says to make no call, in epoch milliseconds. 0 if it is no rate limit. */
+export function restAskedBy(reply: unknown): number {
+  const { status = 0, headers = {}, data = {} } = replySchema.safeParse(reply).data ?? {};
+  const isSpent = headers['x-ratelimit-remaining'] === '0';
+  const isLimit = status === 403 ? isSpent || /rate limit/i.test(data.message ?? '') : status === 429;
+  // GraphQL reports a limit with the status 200.
+  if (!isLimit && !data.errors?.some(({ type }) => type === 'RATE_LIMITED')) return 0;
+  const reset = isSpent ? Number(headers['x-ratelimit-reset']) * 1000 : 0;
+  return Math.max(reset || 0, Date.now() + Math.max(Number(headers['retry-after']) || 0, 60) * 1000);
 }
 
 /** GitHub's own words, without its link to the API's reference. */

@@ -39,14 +39,13 @@ function canBeReused(text: string, headers: Headers): boolean {
   return Boolean(headers.get('link')?.includes('rel="next"')) || JSON.parse(text).length !== PAGE;
 }
 
-/** A queue for the throttling plugin. Its own leave seconds between writes; this one waits only at the limit. */
-export function perMinute(limit: number): { key(): { schedule(): Promise<void> } } {
+/** Gives a function that waits only when it has been called `limit` times in the last minute. */
+export function perMinute(limit: number): () => Promise<void> {
   const starts: number[] = [];
-  async function schedule(): Promise<void> {
+  return async () => {
     const now = Date.now();
     const start = starts.length < limit ? now : Math.max(now, (starts.shift() ?? 0) + MINUTE_MS);
     starts.push(start);
     if (start > now) await new Promise((resolve) => setTimeout(resolve, start - now));
-  }
-  return { key: () => ({ schedule }) };
+  };
 }

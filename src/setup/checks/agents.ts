@@ -1,10 +1,11 @@
 import type { Credential } from '../../agents/agent.ts';
 import { anthropic, openai } from '../../agents/apis.ts';
-import { checkCli, findCli, missingCli, PINNED } from '../../agents/install.ts';
+import { checkCli, missingCli, PINNED } from '../../agents/install.ts';
 import { openAgents } from '../../agents/open.ts';
 import { credentialsOf } from '../../config/settings.ts';
 import { RUNNERS, type Runner } from '../../engine/run.ts';
 import { BellowsError, UsageError } from '../../errors.ts';
+import { findProgram } from '../../sandbox/paths.ts';
 import { absentSecret, type Finding, failed, note, ok, type Patient } from './check.ts';
 
 const KEYS = ['ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN', 'OPENAI_API_KEY'];
@@ -39,10 +40,10 @@ export async function checkAgent(runner: Runner, patient: Patient): Promise<Find
   const credentials = credentialsOf(settings);
   const credential = credentials[runner];
   if (!credential) return undefined;
-  if (!findCli(runner, path)) {
+  if (!findProgram(runner, path)) {
     const { message } = missingCli(runner);
     if (actionHasKey(patient)) return note(`${message} The Action installs it by itself.`);
-    const other = RUNNERS.find((name) => credentials[name] && findCli(name, path));
+    const other = RUNNERS.find((name) => credentials[name] && findProgram(name, path));
     return other ? note(`${message} Until then ${other} plays every role.`) : failed(message);
   }
 

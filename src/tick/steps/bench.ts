@@ -8,9 +8,12 @@ import type { Job } from '../ports.ts';
 import type { Workshop } from './workshop.ts';
 
 export const SETUP_MINUTES = 15;
+/** Names a commit of the tracked files as `setup` left them, if it changed any. */
+export const AFTER_SETUP = '.git/after-setup';
 const MAX_READ_BYTES = 1_000_000;
-/** What `setup` leaves in the tree is no part of the work. */
-const IGNORE_LEFTOVERS = `git -c core.quotepath=off ls-files --others --directory --exclude-standard | sed 's/[][*?\\\\]/\\\\&/g; s,^,/,' >> .git/info/exclude`;
+/** What `setup` adds to the tree, or rewrites in it, is no part of the work. */
+const IGNORE_LEFTOVERS = `git stash create > ${AFTER_SETUP}
+git -c core.quotepath=off ls-files --others --directory --exclude-standard | sed 's/[][*?\\\\]/\\\\&/g; s,^,/,' >> .git/info/exclude`;
 
 /** A clone, and the way to run commands in it. */
 export interface Bench extends Clone {

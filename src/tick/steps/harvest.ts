@@ -1,4 +1,4 @@
-import { stat } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MINUTE_MS } from '../../engine/start.ts';
 import { scrub, withoutSecrets } from '../../git/scrub.ts';
@@ -8,7 +8,7 @@ import { type ForeignLine, parseObject } from '../../ledger/lines.ts';
 import { withoutDirectives } from '../../text/commit.ts';
 import { forLog } from '../../text/safe.ts';
 import type { Job } from '../ports.ts';
-import { type Bench, readLeftFile } from './bench.ts';
+import { AFTER_SETUP, type Bench, readLeftFile } from './bench.ts';
 import type { Workshop } from './workshop.ts';
 
 export const MAX_CHANGED_FILES = 5000;
@@ -23,6 +23,13 @@ const EXPORT = `
 rm -f .git/index.lock
 git add --all
 git reset --quiet "$1" -- ${EVENTS_FILE}
+if [ -s ${AFTER_SETUP} ]; then
+  set_up=$(cat ${AFTER_SETUP})
+  git -c core.quotepath=off diff --name-only --no-renames "$1" "$set_up" | while read -r path; do
+    if git diff --cached --quiet "$set_up" -- "$path"; then git reset --quiet "$1" -- "$path"; fi
+  done
+fi
+if git diff-index --cached --quiet "$1"; then echo "commit $1" >&2; exit; fi
 commit=$(git log --reverse --no-merges --format=%B "$1..HEAD" | head -c 8000 | git commit-tree --no-gpg-sign -p "$1" "$(git write-tree)")
 echo "commit $commit" >&2
 printf '%s\\n' "$commit" "^$1" | git pack-objects --quiet --revs --stdout | head -c ${MAX_CHANGED_BYTES + 1}
@@ -46,8 +53,9 @@ export async function harvest(shop: Workshop, bench: Bench, subject: string, own
   });
   const raw = exit.output.match(/(?<=^commit )[0-9a-f]{40,64}$/gm)?.at(-1);
   if (exit.code !== 0 || !raw) return { broken: `its clone could not be read: ${exit.output.slice(-500)}` };
+  if (raw === bench.start) return { sha: raw, editedFiles: 0 };
   if ((await stat(pack)).size > MAX_CHANGED_BYTES) return tooLarge();
-  const unpacked = await repo.run(['index-pack', '--stdin', '--strict'], { inputFile: pack });
+  const unpacked = await repo.run(['index-pack', '--stdin', '--strict'], { input: await readFile(pack) });
   if (unpacked.code !== 0) return { broken: `git refused its work: ${unpacked.stderr}` };
 
   const [listing, about] = await Promise.all([

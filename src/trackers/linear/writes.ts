@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { uuid } from '../../engine/keys.ts';
 import { RefusedError } from '../../errors.ts';
 import type { Child } from '../tracker.ts';
 import { listOf, type Request } from './client.ts';
@@ -83,7 +83,7 @@ export async function putChild(
 
   const linked = issue.inverseRelations.filter(({ type }) => type === 'blocks').map((relation) => relation.issue.id);
   for (const blocker of child.blockedBy.filter((each) => !linked.includes(each))) {
-    const input = { id: relationId(blocker, uid), type: 'blocks', issueId: blocker, relatedIssueId: uid };
+    const input = { id: uuid(blocker, 'blocks', uid), type: 'blocks', issueId: blocker, relatedIssueId: uid };
     await create(request, 'IssueRelation', input);
   }
   // The label comes last, so that no tick takes the child up before it shows what it waits for.
@@ -91,10 +91,4 @@ export async function putChild(
     await updateIssue(request, uid, { addedLabelIds: [team.labelId] });
   }
   return { id: issue.identifier, uid };
-}
-
-/** Linear takes only ids in the form of a version 4 UUID. */
-function relationId(blocker: string, blocked: string): string {
-  const hex = createHash('sha256').update(`${blocker} blocks ${blocked}`).digest('hex');
-  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(12, 15)}-8${hex.slice(15, 18)}-${hex.slice(18, 30)}`;
 }

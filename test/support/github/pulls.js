@@ -7,8 +7,11 @@ const METHOD_NAMES = { merge: 'Merge commits', squash: 'Squash merges', rebase: 
 /** Every pull request, after the open ones have caught up with their branches. */
 export function currentPulls(store) {
   const pulls = store.issues.filter((issue) => issue.pull);
-  for (const issue of pulls.filter(({ closed }) => !closed)) {
-    const tip = tipOf(store.origin, issue.pull.branch);
+  const open = pulls.filter(({ closed }) => !closed);
+  const listing = open.length > 0 ? git(store.origin, ['for-each-ref', '--format=%(refname) %(objectname)']) : '';
+  const tips = new Map(listing.split('\n').map((line) => line.split(' ')));
+  for (const issue of open) {
+    const tip = tips.get(`refs/heads/${issue.pull.branch}`);
     if (!tip) store.close(issue, 'completed', 'member');
     if (!tip || tip === issue.pull.head) continue;
     issue.pull.head = tip;

@@ -1,0 +1,1 @@
+// A bare start-up of node is the unit of several figures.
