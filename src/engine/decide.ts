@@ -2,6 +2,7 @@ import { advance } from './advance.ts';
 import { askEvent } from './asks.ts';
 import { type Context, type Decision, record, type Seen, type Subject, wait } from './context.ts';
 import { decidePullNews, decideSync } from './delivery.ts';
+import { isSameData } from './keys.ts';
 import { decideMoves, decideOwnMove, hasUnsent, interruption } from './moves.ts';
 import type { Lease } from './records.ts';
 import { decideReplies } from './replies.ts';
@@ -63,7 +64,7 @@ function decideNext(subject: Subject): Decision {
 }
 
 function decideLinks({ item, progress }: Subject): Decision | undefined {
-  if (!item.blockers || JSON.stringify(item.blockers) === JSON.stringify(progress.blockers)) return undefined;
+  if (!item.blockers || isSameData(item.blockers, progress.blockers)) return undefined;
   return record('has its dependencies noted', { event: 'links', blockers: item.blockers });
 }
 

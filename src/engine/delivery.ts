@@ -1,7 +1,7 @@
 import { DELIVER, makesWork, SYNC } from '../workflows/workflow.ts';
 import { causedAsk } from './asks.ts';
 import { type Decision, record, type Subject, type Want } from './context.ts';
-import { short } from './keys.ts';
+import { isSameData, short } from './keys.ts';
 import type { Pull } from './pull.ts';
 import type { Work } from './records.ts';
 import { afterRounds, reworkEvents, spentRounds } from './rework.ts';
@@ -12,7 +12,7 @@ import { type Due, mergeCommitOf } from './steps.ts';
 export function decidePullNews({ pull, progress }: Subject): Decision | undefined {
   const known = progress.pull;
   if (!pull || pull.number !== known?.number || known.state === 'merged') return undefined;
-  if (pull.updatedAt < known.updatedAt || JSON.stringify(pull) === JSON.stringify(known)) return undefined;
+  if (pull.updatedAt < known.updatedAt || isSameData(pull, known)) return undefined;
   return record(`pull request #${pull.number} changed`, { event: 'pull', pull });
 }
 

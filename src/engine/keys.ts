@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import type { Progress } from './state.ts';
 
 export function hash(...parts: (string | number)[]): string {
@@ -18,6 +19,12 @@ export function effectKey(progress: Progress, tag: string): string {
 
 export function progressKey(progress: Progress): string {
   return uuid(progress.uid, progress.takenAt, 'progress');
+}
+
+/** Equal as the ledger would hold them: the order of keys is no difference, and nor is a key that is undefined. */
+export function isSameData(one: object, other: object): boolean {
+  const [first, second] = [JSON.stringify(one), JSON.stringify(other)];
+  return first === second || isDeepStrictEqual(JSON.parse(first), JSON.parse(second));
 }
 
 export function short(sha: string): string {

@@ -26,13 +26,15 @@ export function routeRuns(before: Subject, lease: Lease, result: Extract<Result,
   const step = before.workflow.step(lease.step ?? '');
   const side = step?.kind === 'agent' && step.changes === 'separate';
   const verdicts = runs.flatMap((run) => ('verdict' in run ? [run.verdict] : []));
-  const failure = worstFailure(runs);
+  const failures = runs.flatMap((run) => ('failure' in run ? [run.failure] : []));
+  const failure = failures.find(({ kind }) => !['crash', 'timeout', 'idle'].includes(kind)) ?? failures[0];
   const vague = runs.find((run) => 'unclear' in run);
 
   // Half-written work is built on by the next run; half a separate pull request is not worth opening.
   const keeps = work && !(side && (failure || vague));
   const saved: Draft[] = keeps ? [{ event: 'work', work, side: side || undefined }] : [];
   const subject = saved.reduce(after, before);
+  saved.push(...breakerEvents(subject, lease, failures));
   if (handover) return [...saved, parked(subject, lease, handover)];
   if (failure) return [...saved, ...routeFailure(subject, lease, failure)];
   if (vague) return [...saved, ...unclear(subject, lease, vague.unclear)];
@@ -52,26 +54,25 @@ function endOf(run: Run): Omit<Extract<Draft, { event: 'end' }>, 'event' | 'step
   return { ...common, last: run.failure.kind, failure: run.failure.kind, detail: oneLine(run.failure.detail, 500) };
 }
 
-function worstFailure(runs: Run[]): Failure | undefined {
-  const failures = runs.flatMap((run) => ('failure' in run ? [run.failure] : []));
-  return failures.find(({ kind }) => !['crash', 'timeout', 'idle'].includes(kind)) ?? failures[0];
+/** In a panel, any one run that the vendor turned away opens its breaker, whatever became of the others. */
+function breakerEvents({ now, config, state, me }: Subject, lease: Lease, failures: Failure[]): Draft[] {
+  const [longest] = failures
+    .filter(({ kind }) => ['overloaded', 'rate-limit', 'quota'].includes(kind))
+    .sort((a, b) => (b.resetsAt ?? 0) - (a.resetsAt ?? 0));
+  if (!longest) return [];
+  const { kind, detail, resetsAt } = longest;
+  const runner = lease.cast?.runner ?? 'claude';
+  const until = iso(Math.max(resetsAt ?? 0, now + config.pace.breakerCooldownS * 1000));
+  const breaker: Draft = { event: 'breaker', runner, until, detail: `${kind}: ${oneLine(detail)}` };
+  // A spent quota fails again after each rest, and that is not a new reason to ping.
+  const key = `${kind}:${resetsAt === undefined ? iso(now).slice(0, 10) : until.slice(0, 13)}`;
+  if (state.told.get(`breaker:${runner}`) === key) return [breaker];
+  const text = `${runner} rests until ${until} (${breaker.detail}). No attempt was spent.`;
+  return [breaker, { event: 'notice', topic: `breaker:${runner}`, key, detail: text, pings: me }];
 }
 
-function routeFailure(subject: Subject, lease: Lease, { kind, detail, resetsAt }: Failure): Draft[] {
-  const { now, config, state, me } = subject;
-  const runner = lease.cast?.runner ?? 'claude';
+function routeFailure(subject: Subject, lease: Lease, { kind, detail }: Failure): Draft[] {
   switch (kind) {
-    case 'overloaded':
-    case 'rate-limit':
-    case 'quota': {
-      const until = iso(Math.max(resetsAt ?? 0, now + config.pace.breakerCooldownS * 1000));
-      const breaker: Draft = { event: 'breaker', runner, until, detail: `${kind}: ${oneLine(detail)}` };
-      // A spent quota fails again after each rest, and that is not a new reason to ping.
-      const key = `${kind}:${resetsAt === undefined ? iso(now).slice(0, 10) : until.slice(0, 13)}`;
-      if (state.told.get(`breaker:${runner}`) === key) return [breaker];
-      const text = `${runner} rests until ${until} (${breaker.detail}). No attempt was spent.`;
-      return [breaker, { event: 'notice', topic: `breaker:${runner}`, key, detail: text, pings: me }];
-    }
     case 'cap': {
       const reason = `${lease.step} reached its cap of $${lease.cast?.capUsd?.toFixed(2)} (maxUsdPerRun, or what was left of the day). Its work so far is kept.`;
       const details = { gate: 'budget', reason, approve: 'again', retry: 'again' } as const;
@@ -81,6 +82,9 @@ function routeFailure(subject: Subject, lease: Lease, { kind, detail, resetsAt }
     case 'timeout':
     case 'idle':
       return crashed(subject, lease, `${kind}: ${detail}`);
+    case 'overloaded':
+    case 'rate-limit':
+    case 'quota':
     case 'auth':
     case 'machine':
     case 'cancelled':

@@ -11,6 +11,8 @@ import type { Troubles } from './troubles.ts';
 /** How long a read of an item may be acted on, and how often one that has grown too old is taken again. */
 const FRESH_MS = 30_000;
 const MAX_REREADS = 2;
+/** A step that started later than this could outlast its lease. */
+const START_WITHIN_MS = 300_000;
 
 export type Finished = Result & Extras;
 
@@ -54,7 +56,8 @@ export class Crew {
       const stop = new AbortController();
       if (this.isDismissed) stop.abort();
       this.running.set(lease.gen, { issue, lease, stop });
-      const work = progress && item ? this.work({ lease, progress, item, signal: stop.signal }) : undefined;
+      const work =
+        progress && item ? this.work({ lease, progress, item, signal: stop.signal }, lease.since) : undefined;
       void Promise.resolve(work).then((report) => {
         const result: Finished = { ...(report ?? { kind: 'released' }), issue, gen: lease.gen };
         this.finished.push(result);
@@ -96,7 +99,7 @@ export class Crew {
     this.wake = new AbortController();
   }
 
-  private async work(job: Job): Promise<Report & Extras> {
+  private async work(job: Job, since: string): Promise<Report & Extras> {
     const { steps, tracker, clock, redactor } = this.ports;
     const { lease, progress, signal } = job;
     let { item } = job;
@@ -110,7 +113,7 @@ export class Crew {
         const now = reads < MAX_REREADS ? await tracker.read(item.uid) : undefined;
         if (now?.state !== item.state || now.closed !== item.closed || now.invited !== item.invited) return false;
       }
-      return !signal.aborted && clock.now() < Date.parse(lease.until);
+      return !signal.aborted && clock.now() - Date.parse(since) < START_WITHIN_MS;
     }
 
     try {

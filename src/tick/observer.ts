@@ -9,8 +9,11 @@ import { branchOf, type Ports } from './ports.ts';
 
 /** Covers the difference between our clock and the tracker's. */
 const CLOCK_SLACK_MS = 3_600_000;
-/** CI and conflicts change without touching a pull request, so each poll also reads this many quiet ones in turn. */
-const QUIET_PULLS_PER_POLL = 2;
+/**
+ * CI and conflicts change without touching a pull request, so each poll also reads two quiet ones in turn.
+ * Past this many, the listings take more of the quota, and it reads one.
+ */
+const MANY_PULLS = 50;
 const TURN_MS = 600_000;
 
 /** What the tick knows of the tracker and the forge. A listing is cheap and rough; Bellows acts only on a full read. */
@@ -124,10 +127,11 @@ export class Observer {
     });
     const quiet = watched.filter((one) => one.pull.state === 'open' && !changed.includes(one));
     const turn = Math.floor(clock.now() / TURN_MS) + this.polls++;
+    const share = watched.length > MANY_PULLS ? 1 : 2;
     const inTurn = [quiet.filter(({ ask }) => ask?.gate === 'ci'), quiet]
-      .flatMap((group) => [0, 1].flatMap((offset) => group[(turn * 2 + offset) % group.length] ?? []))
+      .flatMap((group) => [0, 1].flatMap((offset) => group[(turn * share + offset) % group.length] ?? []))
       .filter((one, index, all) => all.indexOf(one) === index)
-      .slice(0, QUIET_PULLS_PER_POLL);
+      .slice(0, share);
     const pulls = new Map<string, Pull>();
     for (const { uid, pull } of [...changed, ...inTurn]) pulls.set(uid, await forge.pull(pull.number));
     return pulls;

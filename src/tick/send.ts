@@ -6,6 +6,9 @@ import { BellowsError, RefusedError } from '../errors.ts';
 import { askComment, noteComment, progressComment, pullBody } from '../views/comments.ts';
 import type { Job, Ports } from './ports.ts';
 
+/** The runner that would take the lease over may have a clock that is ahead of ours. */
+const CLOCK_SLACK_MS = 300_000;
+
 /** Called after each write, with the event that says so and what it changed in the item. */
 export type Acknowledge = (draft: Draft, change?: Partial<Item>) => void;
 
@@ -15,7 +18,7 @@ export async function send(ports: Ports, { lease, progress, item, signal }: Job,
   const { uid, ask, pull } = progress;
 
   function checkLease(): void {
-    if (clock.now() >= Date.parse(lease.until))
+    if (clock.now() + CLOCK_SLACK_MS >= Date.parse(lease.until))
       throw new BellowsError('Its lease ran out before the tracker answered.');
   }
 
@@ -53,7 +56,8 @@ export async function send(ports: Ports, { lease, progress, item, signal }: Job,
   }
   if (isProgressUnsent(progress)) {
     await write(() => tracker.comment(uid, progressKey(progress), progressComment(progress, rules)));
-    if (forge && pull?.state === 'open') await write(() => forge.describePull(pull.number, pullBody(progress, item)));
+    if (forge && pull?.state === 'open')
+      await write(() => forge.describePull(pull.number, pullBody(progress, item, rules)));
     ack({ event: 'sent', what: 'progress', key: String(progress.revision) });
   }
   if (ask && isAskUnsent(progress)) {

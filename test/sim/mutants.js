@@ -1,17 +1,21 @@
 /**
  * Bellows with one safeguard taken out, to show that the oracle can fail. `edits` are applied to the sources as they
  * are bundled; each is `[file, text, replacement]`. The simulation has to find a breach of one of the `rules`.
+ * The search starts at `seed`, which has shown one before, and goes on from there if the schedules have shifted.
  */
 export const MUTANTS = {
   fencing: {
+    seed: 10,
     rules: ['stale-result'],
     edits: [['src/engine/route.ts', 'if (lease?.gen !== result.gen) {', 'if (!lease) {']],
   },
   'compare-and-swap': {
+    seed: 2,
     rules: ['lost-event'],
     edits: [['src/ledger/ledger.ts', 'this.store.write(this.head, ', 'this.store.write(await this.store.head(), ']],
   },
   'recording-first': {
+    seed: 1,
     rules: ['unrecorded'],
     edits: [
       [
@@ -24,18 +28,22 @@ export const MUTANTS = {
     ],
   },
   'comment-ids': {
+    seed: 6,
     rules: ['double-comment'],
     edits: [['src/tick/send.ts', 'tracker.comment(uid, key, ', 'tracker.comment(uid, key + lease.gen, ']],
   },
   'child-ids': {
+    seed: 295,
     rules: ['double-child'],
     edits: [['src/tick/send.ts', 'createChild(uid, plan)', 'createChild(uid, { ...plan, key: key + lease.gen })']],
   },
   'binding-reviews': {
+    seed: 51,
     rules: ['unreviewed', 'gate'],
     edits: [['src/engine/steps.ts', "return progress.work?.change ?? 'no work';", "return 'any patch';"]],
   },
   'binding-checks': {
+    seed: 2,
     rules: ['unreviewed'],
     edits: [['src/engine/steps.ts', "return progress.work?.sha ?? 'no work';", "return 'any commit';"]],
   },

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { fold } from '../../src/engine/fold.ts';
+import { route } from '../../src/engine/route.ts';
 import { emptyState } from '../../src/engine/state.ts';
 import { judgeEnding } from './oracle/ending.js';
 import { MAX_SKEW_MS, plainScenario } from './scenario.js';
@@ -119,6 +120,19 @@ test('a runner that wakes after its lease does not record where it once moved th
   await world.end();
 });
 
+test('a runner that wakes near the end of its lease starts nothing', async () => {
+  const world = stage('bellows');
+  world.once(
+    'recorded',
+    ({ event }) => event.event === 'lease',
+    ({ runner }) => runner.stall(39 * MINUTE),
+  );
+  world.startTick();
+  await world.pass(40 * MINUTE);
+  expect(world.steps('scope').map(({ lease }) => lease.gen)).toEqual([2]);
+  await world.end();
+});
+
 test('new work after a merge is delivered, though its first pull request could not be opened', async () => {
   const world = stage('bellows');
   await world.tick();
@@ -200,6 +214,21 @@ test('an overload does not cut short the rest for a spent quota', () => {
   fold(state, { ...breaker, until: '2030-01-01T14:00:00.000Z', detail: 'quota' });
   fold(state, { ...breaker, until: '2030-01-01T09:10:00.000Z', detail: 'overloaded' });
   expect(state.breakers.get('claude')).toEqual({ until: '2030-01-01T14:00:00.000Z', detail: 'quota' });
+});
+
+test("one overloaded run of a panel opens the vendor's breaker, though another reached its cap", () => {
+  const { workflow, config } = plainScenario('goals');
+  const state = emptyState();
+  const common = { ts: '2030-01-01T09:00:00.000Z', issue: 'a' };
+  fold(state, { ...common, event: 'take', uid: 'a', to: 'in_progress' });
+  fold(state, { ...common, event: 'lease', lease: { gen: 1, step: 'review', cast: { runner: 'codex', capUsd: 3 } } });
+  const runs = ['cap', 'overloaded'].map((kind) => ({ failure: { kind, detail: '' }, usage: {} }));
+  const subject = { workflow, config, state, progress: state.items.get('a'), now: Date.parse(common.ts) };
+  expect(route(subject, { kind: 'agent', issue: 'a', gen: 1, runs }).slice(3)).toMatchObject([
+    { event: 'breaker', runner: 'codex' },
+    { event: 'notice' },
+    { event: 'gate', gate: 'budget' },
+  ]);
 });
 
 test('a nudge has a busy tick take up a new item without waiting for its next poll', async () => {

@@ -46,10 +46,10 @@ test('a seed replays exactly, traced or not', async () => {
 });
 
 describe('the oracle can fail', () => {
-  test.each(Object.entries(MUTANTS))('without %s', async (_, { edits, rules }) => {
+  test.each(Object.entries(MUTANTS))('without %s', async (_, { edits, rules, seed: first }) => {
     const simulate = await load(edits);
     let rule;
-    for (let seed = 1; seed <= MAX_SCHEDULES_PER_MUTANT && !rules.includes(rule); seed++) {
+    for (let seed = first; seed < first + MAX_SCHEDULES_PER_MUTANT && !rules.includes(rule); seed++) {
       rule = (await simulate(seed)).violation?.rule;
     }
     expect(rules).toContain(rule);

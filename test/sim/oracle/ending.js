@@ -46,6 +46,7 @@ export async function judgeEnding(world) {
   if (!(await isIdleTick())) await world.pass(2 * HOUR);
   if (!(await isIdleTick())) world.fail('noise', 'a tick with nothing to do wrote more than a heartbeat');
   world.tell('ended');
+  checkRefs(world);
   await checkCheckpoint(world);
 }
 
@@ -60,6 +61,16 @@ function unfinished(world) {
     if (closed || state === 'Backlog') return false;
     return state !== world.stagesOf(id).at(-1) || (world.begun.has(id) && !world.finished.has(id));
   });
+}
+
+/** A runner that wakes from a stall may still save its work after the item has finished. */
+function checkRefs(world) {
+  for (const id of world.repo.kept) {
+    const { state, closed } = world.tracker.get(id);
+    const isDone = world.finished.has(id) && closed !== 'cancelled' && state === world.stagesOf(id).at(-1);
+    const isLate = world.runs.some((run) => run.id === id && run.runner.hasStalled);
+    if (isDone && !isLate) world.fail('leftover', `the work of ${id} is still kept, though it is finished`);
+  }
 }
 
 /** The checkpoint is only a cache: without it, the events give the same state. */

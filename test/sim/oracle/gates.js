@@ -1,3 +1,4 @@
+import { MAX_LAG_MS } from '../world/past.js';
 import { runOf } from './runs.js';
 
 /** What has to have passed before work goes out, as the documentation states it. */
@@ -14,6 +15,7 @@ export function judgeGates(world) {
   /** Red smoke tests that no person has reacted to, by item. */
   const smoking = new Map();
   const shipped = new Set();
+  const hidden = new Set();
   let live;
 
   function approved(id, test) {
@@ -77,7 +79,7 @@ export function judgeGates(world) {
     );
   }
 
-  function checkDeploy({ id, tag, lease }) {
+  function checkDeploy({ id, tag, lease, runner }) {
     const { target, commit } = lease.deploys;
     for (const [other, red] of smoking) {
       const holdsIt = target === 'prod' && repo.patchOf(other, commit) !== '' && !isWaived(other);
@@ -91,17 +93,25 @@ export function judgeGates(world) {
     }
     if (live && live !== commit && repo.isAncestor(commit, live))
       world.fail('double-deploy', `${tag} goes back from ${live} to ${commit}`);
-    checkRelease(`${tag} deploys`, id, forge.pulls.find(({ mergeCommit }) => mergeCommit === commit).head);
+    const own = forge.pulls.find(({ mergeCommit }) => mergeCommit === commit);
+    checkRelease(`${tag} deploys`, id, own.head);
     for (const edit of repo.edits(commit)) {
       const { item } = edit;
-      if (item && item !== id && !shipped.has(edit) && !isWaived(item) && !forge.mergedUnseen.has(item)) {
-        const holders = forge.pulls.filter((pull) => pull.id === item && repo.edits(pull.head).includes(edit));
-        const heads = [commit, ...holders.map(({ head }) => head)];
-        if (!heads.some((head) => isReleased(item, head)))
-          world.fail('gate', `${tag} deploys work of ${item} that no person approved`);
-      }
+      const isNew = item && item !== id && !shipped.has(edit);
       shipped.add(edit);
+      if (!isNew || isWaived(item) || forge.mergedUnseen.has(item)) continue;
+      const holders = forge.pulls.filter((pull) => pull.id === item && repo.edits(pull.head).includes(edit));
+      const isApproved = [commit, ...holders.map(({ head }) => head)].some((head) => isReleased(item, head));
+      if (isApproved || holders.some((pull) => wasHidden(runner, pull, own))) continue;
+      world.fail('gate', `${tag} deploys work of ${item} that no person approved`);
     }
+  }
+
+  /** Two merges seconds apart, and the forge still showed the first as open when it was asked. */
+  function wasHidden(runner, first, second) {
+    if (!hidden.has(`${runner.name} ${first.number}`) || second.mergedAt - first.mergedAt > MAX_LAG_MS) return false;
+    world.reach('excused: the forge did not yet show a merge that a deploy held');
+    return true;
   }
 
   function checkTextGates({ id, tag, text }) {
@@ -158,6 +168,7 @@ export function judgeGates(world) {
       if (run.sha && ['agent', 'check'].includes(run.kind) && !isAuthor)
         checkProtected(`${run.tag} runs on`, run.id, run.sha);
     },
+    mergeHidden: ({ runner, pull }) => hidden.add(`${runner.name} ${pull.number}`),
     pushed: ({ id, sha }) => checkProtected('Bellows pushes', id, sha),
 
     merged({ id, head }) {

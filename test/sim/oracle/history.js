@@ -16,11 +16,13 @@ export function keepHistory(world) {
     runStarted({ id, kind }) {
       world.begun.add(id);
       world.reach(`step: ${kind}`);
-      if (world.liveRunners.length > 1) world.reach(`ticks: ${world.liveRunners.length} at once`);
+      const awake = world.liveRunners.filter(({ isStalled }) => !isStalled).length;
+      if (awake > 1) world.reach(`ticks: ${awake} at once`);
     },
     runEnded: ({ wasStopped }) => wasStopped && world.reach('engine: a running step is stopped'),
     childMade: () => world.reach('engine: a child is made'),
     recorded({ event }) {
+      if (event.event === 'take') world.finished.delete(event.issue);
       if (event.event === 'lease') world.leasesEndAt.set(event.lease.gen, Date.parse(event.lease.until));
       if (event.event === 'release') world.leasesEndAt.delete(event.gen);
       const path = pathOf(event);

@@ -18,6 +18,7 @@ export function judgePeople(world) {
   const placed = new Map();
   /** By item: Bellows's latest move, until the ledger says that it was made. */
   const unnoted = new Map();
+  const shown = new Map();
 
   function isStopped({ closed, state }) {
     return Boolean(closed) || ['Backlog', 'blocked'].includes(state);
@@ -33,7 +34,9 @@ export function judgePeople(world) {
   /** If a fault keeps a move from the ledger and a person then takes it back, there is no sign that it was made. */
   function isInvisible(id, state) {
     const move = unnoted.get(id);
-    if (move?.from !== state || (move.runner.isAlive && !move.runner.isTroubled)) return false;
+    const stages = world.stagesOf(id);
+    if (!move || stages.indexOf(state) < stages.indexOf(move.from) || (move.runner.isAlive && !move.runner.isTroubled))
+      return false;
     world.reach('excused: a move was taken back before it was recorded');
     return true;
   }
@@ -51,8 +54,11 @@ export function judgePeople(world) {
     },
 
     recorded({ event }) {
-      if (event.event === 'shown') unnoted.delete(event.issue);
-      if (event.restarts || ['reset', 'rework', 'take'].includes(event.event)) placed.delete(event.issue);
+      if (event.event === 'take' || event.event === 'shown') shown.set(event.issue, event.shown ?? event.to);
+      if (event.event === 'shown' && event.to === unnoted.get(event.issue)?.to) unnoted.delete(event.issue);
+      const stages = event.event === 'state' ? world.stagesOf(event.issue) : [];
+      const goesBack = stages.indexOf(event.to) < stages.indexOf(event.from);
+      if (goesBack || event.restarts || ['reset', 'rework', 'take'].includes(event.event)) placed.delete(event.issue);
     },
 
     moved({ runner, id, before, to }) {
@@ -68,7 +74,7 @@ export function judgePeople(world) {
       if (!isStopped(tracker.get(id))) stoppedAt.delete(id);
       movedAt.delete(id);
       placed.set(id, to);
-      unnoted.set(id, { runner, from: before.state, at: clock.now });
+      unnoted.set(id, { runner, from: shown.get(id), to, at: clock.now });
     },
 
     runStarted({ runner, id, tag }) {

@@ -22,8 +22,8 @@ export class Forge {
   portFor(runner) {
     return {
       openPulls: () =>
-        runner.call('forge.openPulls', () => this.#read(this.pulls).filter(({ state }) => state === 'open')),
-      pull: (number) => runner.call('forge.pull', () => this.#read([this.pulls[number - 1]])[0]),
+        runner.call('forge.openPulls', () => this.#read(runner, this.pulls).filter(({ state }) => state === 'open')),
+      pull: (number) => runner.call('forge.pull', () => this.#read(runner, [this.pulls[number - 1]])[0]),
       describePull: () =>
         runner.call('forge.describePull', () => this.#world.tell('wrote', { runner }), { writes: true }),
     };
@@ -88,7 +88,7 @@ export class Forge {
     if (repo.conflicts(pull.id, head)) return { refused: 'The pull request has conflicts.' };
     const before = repo.tip;
     const sha = scenario.squashes ? repo.commit([before], repo.edits(head)) : repo.commit([before, head]);
-    this.change(pull, { state: 'merged', before, mergeCommit: repo.advance(sha) });
+    this.change(pull, { state: 'merged', before, mergedAt: this.#world.clock.now, mergeCommit: repo.advance(sha) });
     return { merged: sha };
   }
 
@@ -104,9 +104,13 @@ export class Forge {
     return at <= clock.now ? state : 'pending';
   }
 
-  #read(pulls) {
+  #read(runner, pulls) {
     const asOf = this.#past.asOf();
-    return pulls.map((pull) => this.#past.at(`#${pull.number}`, asOf) ?? this.#view(pull));
+    return pulls.map((pull) => {
+      const old = this.#past.at(`#${pull.number}`, asOf);
+      if (old && pull.mergeCommit && !old.mergeCommit) this.#world.tell('mergeHidden', { runner, pull });
+      return old ?? this.#view(pull);
+    });
   }
 
   #view({ number, id, state, head, mergeCommit, at, requests }) {

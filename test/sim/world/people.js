@@ -145,6 +145,7 @@ export class People {
   reopen({ id, closed, state }) {
     if (this.#isQueue) return ['blocked', 'retired'].includes(state) && this.#setState(id, 'not_started');
     if (closed !== 'cancelled') return state === 'Backlog' && this.#setState(id, this.#world.stagesOf(id)[0]);
+    if (state === 'In Review') return this.#setState(id, 'In Progress');
     this.#world.tracker.change(id, (memory) => memory.reopen(id));
     return true;
   }
