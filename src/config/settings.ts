@@ -1,7 +1,7 @@
 import type { Credential } from '../agents/agent.ts';
 import type { Runner } from '../engine/run.ts';
 import { UsageError } from '../errors.ts';
-import { TRACKERS, type TrackerName } from './schema.ts';
+import { type Config, TRACKERS, type TrackerName } from './schema.ts';
 
 /** How Bellows was started. The Action turns its inputs into the variables that the CLI reads. */
 export interface Settings {
@@ -31,6 +31,23 @@ export const SECRET_VARIABLES = [
 /** A variable's value, without the line end that pasting leaves. Blank is unset. */
 export function variable({ env }: Pick<Settings, 'env'>, name: string): string | undefined {
   return env[name]?.trim() || undefined;
+}
+
+const SECRET_NAME = /TOKEN|SECRET|KEY|PASS|PW|AUTH|CREDENTIAL/i;
+/** `production`, `eu-west-1`, `https://shop.example.com`: masking such a value would shred the code that names it. */
+const PLAIN_VALUE = /^(?:[a-z]{1,12}(?:[-_.](?:[a-z]{1,12}|\d{1,2})){0,2}|https?:\/\/[a-z\d.-]+\/?)$/;
+
+/**
+ * The values of a deploy's variables, unless both name and value are plainly a setting. Agents may use a credential
+ * in `sandbox.env`, but not commit it; a short one, such as a test database's, is none.
+ */
+export function secretsNamedIn({ deploy, sandbox }: Config, settings: Settings): string[] {
+  const read = (name: string): string => variable(settings, name) ?? '';
+  const listed = Object.values(deploy).flatMap((target) => (target ? target.secrets : []));
+  return [
+    ...listed.filter((name) => SECRET_NAME.test(name) || !PLAIN_VALUE.test(read(name))),
+    ...sandbox.env.filter((name) => /(?:TOKEN|SECRET|KEY|PASSWORD)$/i.test(name) && read(name).length >= 16),
+  ].map(read);
 }
 
 export function trackerOf(settings: Settings, configured: TrackerName | undefined): TrackerName {

@@ -24,6 +24,7 @@ export interface DaemonOptions {
 export class Daemon {
   readonly monitor: Monitor;
   private readonly options: DaemonOptions;
+  private readonly nudges = new EventTarget();
   private readonly stopping = new AbortController();
   private readonly cancel = new AbortController();
   private wake = new AbortController();
@@ -59,6 +60,7 @@ export class Daemon {
   requestTick(): string {
     if (this.stopping.signal.aborted) return 'Bellows is stopping, so no tick starts.';
     this.wake.abort();
+    this.nudges.dispatchEvent(new Event('nudge'));
     return this.nextTickAt === undefined ? 'A tick is running. Another follows it.' : 'A tick has started.';
   }
 
@@ -111,7 +113,7 @@ export class Daemon {
     this.error = undefined;
     try {
       project = await this.open();
-      const session = await runSession(project, watched, { issue, drain, ...signals });
+      const session = await runSession(project, watched, { issue, drain, ...signals, nudges: this.nudges });
       overview = session.overview;
       if (session.error) throw session.error;
       await this.monitor.adopt({ project, overview });

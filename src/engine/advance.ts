@@ -1,12 +1,14 @@
 import { causedAsk, say } from './asks.ts';
 import { decideBlockers, standingOf, waitFor } from './blockers.ts';
+import { ciOf, decideCi } from './ci.ts';
 import { type Decision, record, type Subject, type Want, wait } from './context.ts';
 import { decideDelivery, decideGuards } from './delivery.ts';
 import type { Draft } from './events.ts';
+import { decideGate } from './gates.ts';
 import { effectKey } from './keys.ts';
-import { decideCi, decideDeploy, decideGate, decideMerge, pass } from './release.ts';
+import { decideDeploy, decideMerge } from './release.ts';
 import { startAgent, startChore, startCommands } from './start.ts';
-import { type Due, dueStep, lastStage, mergeCommitOf, textToken } from './steps.ts';
+import { type Due, dueStep, lastStage, mergeCommitOf, pass, textToken } from './steps.ts';
 
 /** What the workflow asks for next. */
 export function advance(subject: Subject): Want {
@@ -41,7 +43,7 @@ function decideStep(subject: Subject, { step }: Due): Want {
     case 'check':
       return startCommands(subject, step.id);
     case 'ci':
-      return decideCi(subject, step);
+      return decideCi(subject, step.required) ?? pass(subject, step.id, `CI is ${ciOf(subject).state}`);
     case 'gate':
       return decideGate(subject, step);
     case 'merge':
@@ -61,7 +63,7 @@ function decideJoin(subject: Subject, step: string): Want {
   const standings = children.map(({ link, title }) =>
     link ? standingOf(subject, link, 'finished') : { id: `"${title}"`, standing: 'cancelled' as const },
   );
-  return waitFor(subject, standings, 'waits for') ?? pass(subject, step, 'every child is finished');
+  return waitFor(subject, standings) ?? pass(subject, step, 'every child is finished');
 }
 
 function finish(subject: Subject): Decision {

@@ -16,21 +16,27 @@ export function decideBlockers(subject: Subject): Want | undefined {
   const blockers = progress.blockers.map((link) => standingOf(subject, link, until));
   const parent = progress.origin?.bug ? state.items.get(progress.origin.parent) : undefined;
   if (parent) blockers.push(standingOf(subject, parent, 'merged'));
-  return waitFor(subject, blockers, 'waits for');
+  return waitFor(subject, blockers);
 }
 
-/** No wait is endless: one on an item that will not move by itself goes to a person, who may waive it. */
-export function waitFor(subject: Subject, blockers: Blocker[], verb: string): Want | undefined {
+/**
+ * No wait is endless: one on an item that will not move by itself goes to a person, who may waive it.
+ * `shipsPast` names the gate that the blockers' work would get round, which makes it another, graver waiver.
+ */
+export function waitFor(subject: Subject, blockers: Blocker[], shipsPast?: string): Want | undefined {
   const { progress } = subject;
-  const open = blockers.filter(({ id, standing }) => standing !== 'done' && !progress.waived.includes(`wait:${id}`));
+  const causeOf = (id: string): string => `${shipsPast === undefined ? 'wait' : 'ships'}:${id}`;
+  const open = blockers.filter(({ id, standing }) => standing !== 'done' && !progress.waived.includes(causeOf(id)));
   if (open.length === 0) return undefined;
   const stuck = open.filter(({ standing }) => standing !== 'open');
-  const first = stuck.find(({ id }) => progress.ask?.cause === `wait:${id}`) ?? stuck[0];
+  const first = stuck.find(({ id }) => progress.ask?.cause === causeOf(id)) ?? stuck[0];
+  const [verb, effect] =
+    shipsPast === undefined
+      ? ['waits for', 'waives the wait']
+      : ['would deploy work that is not cleared, and waits for', 'deploys that work too'];
   if (!first || progress.silent) return wait(`${verb} ${open.map(({ id }) => id).join(', ')}`);
-  return causedAsk(subject, `wait:${first.id}`, {
-    gate: 'stuck',
-    reason: `This item ${verb} ${first.id}, which is ${first.standing}. Approving waives the wait.`,
-  });
+  const reason = `This item ${verb} ${first.id}, which is ${first.standing}. Approving ${effect}.`;
+  return causedAsk(subject, causeOf(first.id), { gate: 'stuck', reason, standsFor: shipsPast });
 }
 
 export function standingOf(

@@ -12,6 +12,7 @@ const tests: Tests = {
   flagged: (value, subject) => factsOf(subject).flags.length > 0 === value,
   estimateOver: (value, subject) => (factsOf(subject).estimate ?? 0) > value,
   label: (value, { item }) => item.labels.includes(value.toLowerCase()),
+  expectsCi: (value, { expectsCi }) => expectsCi === value,
   hasCi: (value, { expectsCi, progress }) => (expectsCi || Boolean(progress.sawCi)) === value,
   hasVerify: (value, { config }) => config.verify.length > 0 === value,
   touches: (globs, { progress }) => progress.work?.files.some(matcher(globs)) ?? false,

@@ -48,7 +48,8 @@ export interface Seen {
   pull?: Pull;
   /** The tip of the item's branch. */
   tip?: string;
-  history?: History;
+  /** `among` are the merge commits that it was worked out for. */
+  history?: History & { among: string[] };
 }
 
 /** How a merge commit relates to other work. */

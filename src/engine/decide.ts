@@ -2,6 +2,7 @@ import { advance } from './advance.ts';
 import { askEvent } from './asks.ts';
 import { type Context, type Decision, record, type Seen, type Subject, wait } from './context.ts';
 import { decidePullNews, decideSync } from './delivery.ts';
+import { readFacts } from './facts.ts';
 import { isSameData } from './keys.ts';
 import { decideMoves, decideOwnMove, hasUnsent, interruption } from './moves.ts';
 import type { Lease } from './records.ts';
@@ -42,7 +43,7 @@ function decideLease(subject: Subject, lease: Lease): Decision {
 
 function decideNext(subject: Subject): Decision {
   const { ask } = subject.progress;
-  const news = decideLinks(subject) ?? decidePullNews(subject) ?? decideSync(subject);
+  const news = decideLinks(subject) ?? decideFlags(subject) ?? decidePullNews(subject) ?? decideSync(subject);
   if (news) return news;
   if (ask && !stands(subject, ask)) return withdraw(ask);
   if (ask && isFirm(subject, ask)) return awaitReply(subject, ask);
@@ -66,6 +67,15 @@ function decideNext(subject: Subject): Decision {
 function decideLinks({ item, progress }: Subject): Decision | undefined {
   if (!item.blockers || isSameData(item.blockers, progress.blockers)) return undefined;
   return record('has its dependencies noted', { event: 'links', blockers: item.blockers });
+}
+
+/** A flag stands once it is seen, so deleting the line gets round no gate. */
+function decideFlags({ item, progress, workflow }: Subject): Decision | undefined {
+  if (progress.silent) return undefined;
+  const flags = readFacts(item.body, workflow.definition.choices).flags.filter(
+    (flag) => !progress.facts.flags.includes(flag),
+  );
+  return flags.length > 0 ? record('is flagged', { event: 'flags', flags }) : undefined;
 }
 
 function stands(subject: Subject, { token, sticky, step }: OpenAsk): boolean {

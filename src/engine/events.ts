@@ -28,6 +28,7 @@ const shapes = {
   state: { to: text, from: text, restarts: z.array(text).optional(), entry: maybe },
   shown: { to: text, at: text },
   links: { blockers: z.array(linkSchema) },
+  flags: { flags: z.array(text) },
   closed: { detail: text },
   reopened: {},
   reset: {},

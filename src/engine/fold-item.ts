@@ -56,6 +56,8 @@ export function changeOf(progress: Progress, event: Event): Change {
       return event.restarts ? restart(progress, event) : { stage: event.to, counters: bump(progress, 'transitions') };
     case 'shown':
       return { shown: event.to, shownAt: event.at };
+    case 'flags':
+      return { facts: mergeFacts(progress.facts, { flags: event.flags, wishes: {} }) };
     case 'links':
       return { blockers: event.blockers };
     case 'closed':
@@ -145,6 +147,8 @@ function restart(progress: Progress, { to, restarts = [], entry = progress.entry
 
 function ended(progress: Progress, event: EventOf<'end'>): Change {
   const { step, agent, runner, minutes, costUsd, costEstimated, last, failure } = event;
+  // Every tick meets these again until a person mends the machine, and they say nothing about the item.
+  if (failure === 'auth' || failure === 'machine' || last === 'not run') return {};
   const day = dayOf(event.ts);
   const counts = !failure || ['crash', 'timeout', 'idle', 'cap'].includes(failure);
   return {
@@ -157,7 +161,8 @@ function ended(progress: Progress, event: EventOf<'end'>): Change {
 function published(progress: Progress, { sha, ts }: EventOf<'published'>): Change {
   const { pull } = progress;
   const isOutgrown = pull?.mergeCommit && pull.head === progress.published && pull.head !== sha;
-  return { published: sha, publishedAt: ts, mayHavePull: false, ...(isOutgrown ? retirePull(progress) : {}) };
+  const mayHavePull = progress.mayHavePull && pull?.state !== 'open';
+  return { published: sha, ciSince: ts, mayHavePull, ...(isOutgrown ? retirePull(progress) : {}) };
 }
 
 function retirePull({ pull, earlierPulls }: Progress): Change {
@@ -165,12 +170,13 @@ function retirePull({ pull, earlierPulls }: Progress): Change {
   return { pull: undefined, earlierPulls: [...earlierPulls, { number: pull.number, mergeCommit: pull.mergeCommit }] };
 }
 
-function pulled(progress: Progress, { pull }: EventOf<'pull'>): Change {
+function pulled(progress: Progress, { pull, ts }: EventOf<'pull'>): Change {
   const earlier = progress.pull;
   return {
     ...(earlier?.number === pull.number ? {} : retirePull(progress)),
     pull,
     mayHavePull: progress.mayHavePull && pull.head !== progress.work?.sha,
+    ciSince: pull.ci.state === earlier?.ci.state ? progress.ciSince : ts,
     sawCi: progress.sawCi || pull.ci.state !== 'absent',
     ...(pull.state === earlier?.state ? {} : revised(progress)),
   };

@@ -108,6 +108,13 @@ function foldBeside(state: State, progress: Progress, event: Event): void {
       if (hit.length < REPEATS_WORTH_A_RULE && !hit.includes(id)) state.causes.set(event.cause, [...hit, id]);
       break;
     }
+    case 'deploy':
+      // A person let out whatever a closed item may have merged unseen, so no later deploy needs to ask.
+      for (const cause of event.decision === 'live' ? progress.waived : []) {
+        const other = state.items.get(cause.replace(/^ships:/, ''));
+        if (other?.closed) state.items.set(other.id, { ...other, mayHavePull: false });
+      }
+      break;
     case 'reset':
       forget(state, progress);
       break;

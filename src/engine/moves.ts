@@ -75,9 +75,10 @@ function isStale({ item, progress }: Subject): boolean {
 }
 
 function whyClosed({ item, progress, workflow }: Subject): string | undefined {
-  if (item.movedByAutomation) return undefined;
-  if (item.closed) return item.closed === 'done' ? 'was closed by a person' : 'was cancelled';
+  if (item.closed === 'cancelled') return 'was cancelled';
+  if (item.closed && !item.movedByAutomation) return 'was closed by a person';
   if (progress.byLabel && !item.labels.includes(LABEL)) return `lost the label ${LABEL}; give it back to go on`;
+  if (item.movedByAutomation) return undefined;
   if (item.state === '' || item.state === progress.shown || workflow.stage(item.state)) return undefined;
   if (item.state === wantedState({ workflow, progress })) return undefined;
   return `was moved to ${item.state}, which is no stage; move it to ${progress.stage} to go on`;

@@ -5,6 +5,8 @@ export const ciSchema = z.object({
   state: z.enum(['green', 'red', 'pending', 'held', 'absent']),
   /** Red: the failing checks' names and output. Pending or held: their names. */
   detail: z.string(),
+  /** Green, but only by the word of other services: no Actions job ran. */
+  withoutActions: z.boolean().optional(),
 });
 export type Ci = z.infer<typeof ciSchema>;
 

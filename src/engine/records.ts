@@ -75,6 +75,8 @@ export const askSchema = z.object({
   /** What `approve` does: pass the step, run it again, or waive the `cause`. Absent: it does not apply. */
   approve: z.enum(['pass', 'again', 'waive']).optional(),
   retry: z.union([z.literal('again'), reworkSchema]).optional(),
+  /** A gate whose approvers answer this one too. */
+  standsFor: z.string().optional(),
   sticky: z.boolean().optional(),
   /** No item deploys while this is unanswered. */
   halts: z.boolean().optional(),

@@ -1,3 +1,4 @@
+import type { Config } from '../config/schema.ts';
 import { type Reply, readReply } from '../text/replies.ts';
 import { say } from './asks.ts';
 import { type Decision, record, type Subject } from './context.ts';
@@ -69,6 +70,12 @@ export function verbsOf(ask: OpenAsk): Meant['verb'][] {
   return (['approve', 'answer', 'retry', 'reject'] as const).filter((verb) => fits[verb]);
 }
 
+/** Empty means every member. */
+export function approversOf({ approvers, escalations }: Config, { gate, standsFor }: OpenAsk): string[] {
+  const lists = [standsFor, gate].map((name) => escalations.find(({ id }) => id === name)?.approvers);
+  return lists.find((list) => list?.length) ?? approvers;
+}
+
 function heardAs({ id, author }: Comment): string {
   return author.standing === 'stranger' ? `stranger:${id}` : id;
 }
@@ -83,9 +90,7 @@ function objectionTo(subject: Subject, { comment, reply }: Heard): string | unde
     if (withdrawn) return `It answers an ask about an older commit, ${short(withdrawn)}. ${next}`;
     return `${ask ? 'It came before the ask.' : 'No gate is open.'} ${next}`;
   }
-  const { approvers, escalations } = subject.config;
-  const forGate = escalations.find(({ id }) => id === ask.gate)?.approvers;
-  const allowed = forGate?.length ? forGate : approvers;
+  const allowed = approversOf(subject.config, ask);
   if (allowed.length > 0 && !allowed.some((handle) => handles.includes(handle.replace(/^@/, '')))) {
     return `${name} is not allowed to answer \`${ask.gate}\`: gates.json names its approvers.`;
   }

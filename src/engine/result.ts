@@ -13,6 +13,8 @@ export type Run = Answer & { lens?: string; usage: Usage; prompt?: string; edite
 export type Report =
   /** `patch`: files that a tester wrote. `handover`: why only a person can take the work further. */
   | { kind: 'agent'; runs: Run[]; work?: Work; patch?: string; handover?: string }
+  /** The work broke `setup`, so no agent could judge it. */
+  | { kind: 'unbuildable'; detail: string }
   | { kind: 'check'; verdict: Verdict; minutes: number; work?: Work }
   | { kind: 'delivered'; sha: string; pull?: Pull; work?: Work; side?: boolean }
   | { kind: 'merged'; pull: Pull }

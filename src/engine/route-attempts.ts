@@ -3,6 +3,7 @@ import { askEvent, boundAsk } from './asks.ts';
 import type { Subject } from './context.ts';
 import type { Draft } from './events.ts';
 import type { Lease } from './records.ts';
+import { reworkEvents, spentRounds } from './rework.ts';
 
 export const MAX_CRASHES = 3;
 
@@ -25,4 +26,20 @@ export function parked(subject: Subject, { slot, step = '', token }: Lease, reas
     subject,
     boundAsk(subject, slot ?? step, { gate: 'parked', reason, evidence, retry: 'again' }, token),
   );
+}
+
+/** Only the work's author can mend a `setup` that the work broke. */
+export function routeUnbuildable(subject: Subject, lease: Lease, detail: string): Draft[] {
+  const { fix } = subject.workflow.definition;
+  const reason = 'The work breaks `setup`';
+  if (!fix || spentRounds(subject, fix.budget) !== undefined) {
+    const retry = fix ? { step: fix.step, stage: fix.stage } : 'again';
+    return [
+      askEvent(
+        subject,
+        boundAsk(subject, lease.slot ?? '', { gate: 'parked', reason, evidence: detail, retry }, lease.token),
+      ),
+    ];
+  }
+  return reworkEvents(subject, fix, { findings: `${reason}: ${detail}`, counter: fix.budget.counter });
 }

@@ -82,11 +82,17 @@ function routeFailure(subject: Subject, lease: Lease, { kind, detail }: Failure)
     case 'timeout':
     case 'idle':
       return crashed(subject, lease, `${kind}: ${detail}`);
+    case 'auth':
+    case 'machine': {
+      const key = iso(subject.now).slice(0, 10);
+      if (subject.state.told.get(kind) === key) return [];
+      return [
+        { event: 'notice', topic: kind, key, detail: `No agent can run. ${oneLine(detail, 1000)}`, pings: subject.me },
+      ];
+    }
     case 'overloaded':
     case 'rate-limit':
     case 'quota':
-    case 'auth':
-    case 'machine':
     case 'cancelled':
       return [];
   }

@@ -4,7 +4,7 @@ import type { Draft } from './events.ts';
 import { short } from './keys.ts';
 import type { Lease } from './records.ts';
 import type { Result } from './result.ts';
-import { crashed, parked } from './route-attempts.ts';
+import { crashed, parked, routeUnbuildable } from './route-attempts.ts';
 import { endEvents, routeRuns } from './route-runs.ts';
 import { routeVerdict } from './route-verdict.ts';
 import { ALWAYS } from './steps.ts';
@@ -32,6 +32,8 @@ function consequences(subject: Subject, lease: Lease, result: Result): Draft[] {
   switch (result.kind) {
     case 'agent':
       return routeRuns(subject, lease, result);
+    case 'unbuildable':
+      return routeUnbuildable(subject, lease, result.detail);
     case 'check': {
       const { verdict, minutes, work } = result;
       const events: Draft[] = work ? [{ event: 'work', work }] : [];

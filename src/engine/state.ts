@@ -50,9 +50,10 @@ export interface Progress {
   side?: Work;
   /** The tip of the item's branch when Bellows last saw to it. */
   published?: string;
-  publishedAt?: string;
   pull?: Pull;
   sawCi?: boolean;
+  /** When the branch last moved, or its CI last changed state. */
+  ciSince?: string;
   earlierPulls: Pick<Pull, 'number' | 'mergeCommit'>[];
   /** A pull request may have been opened, and even merged, that the ledger does not know yet. */
   mayHavePull?: boolean;

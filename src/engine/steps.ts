@@ -1,7 +1,8 @@
 import type { Stage, Step } from '../workflows/schema.ts';
 import type { Workflow } from '../workflows/workflow.ts';
 import { holds } from './conditions.ts';
-import type { Subject } from './context.ts';
+import { type Decision, record, type Subject } from './context.ts';
+import type { Draft } from './events.ts';
 import { hash } from './keys.ts';
 import type { Progress } from './state.ts';
 
@@ -51,6 +52,10 @@ export function hasPassed(subject: Subject, stepId: string): boolean {
   return isTextSettled(subject, stepId) || token === tokenOf(subject, stepId);
 }
 
+export function pass(subject: Subject, step: string, detail: string, ...more: Draft[]): Decision {
+  return record(detail, { event: 'pass', step, token: tokenOf(subject, step), detail }, ...more);
+}
+
 export function stepIdsFrom(workflow: Workflow, stage: string): string[] {
   return workflow.path(stage).flatMap(({ steps }) => steps.map(({ id }) => id));
 }
@@ -64,11 +69,10 @@ export function mergeCommitOf({ pull, work }: Progress): string | undefined {
   return pull?.head === work?.sha ? pull?.mergeCommit : undefined;
 }
 
-function isDue(subject: Subject, { stage, step }: Due): boolean {
+function isDue(subject: Subject, { step }: Due): boolean {
   if (hasPassed(subject, step.id)) return false;
   if (subject.progress.standing.some((ask) => ask.step === step.id)) return true;
   if (subject.progress.recheck?.of === step.id) return true;
-  if (isTextSettled(subject, step.id) && subject.workflow.isBefore(stage, subject.progress.stage)) return false;
   return holds(step.when, subject);
 }
 

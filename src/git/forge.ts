@@ -13,8 +13,8 @@ export interface Forge {
   /** Every open pull request, newest first, in one listing. */
   openPulls(): Promise<PullSummary[]>;
   pull(number: number): Promise<Pull>;
-  /** Opens the pull request for this branch, or updates the body of the open one. */
-  ensurePull(pull: { branch: string; base: string; title: string; body: string }): Promise<PullSummary>;
+  /** Opens the pull request for this branch, or updates the body of the open one, or of the one that merged `sha`. */
+  ensurePull(pull: { branch: string; sha: string; base: string; title: string; body: string }): Promise<PullSummary>;
   describePull(number: number, body: string): Promise<void>;
   /** What writers said in the reviews and comments of a pull request, oldest first. */
   feedback(number: number): Promise<{ author: string; text: string }[]>;

@@ -15,13 +15,16 @@ const RETRIES = { retries: 3, minTimeout: 200, factor: 3, randomize: true };
 const SHARED_LISTING_MS = 250;
 const SELF = 'git -c receive.denyCurrentBranch=updateInstead -c core.hooksPath=/dev/null receive-pack';
 
+/** Counts this process's pushes. The daemon has several remotes open, and each must see what the others did. */
+let pushes = 0;
+
 /** Where refs are shared: `origin`, or with no remote the repository itself. A push that is refused changes nothing. */
 export class Remote {
   readonly repo: Repo;
   private readonly login: Login | undefined;
   private readonly deepened = new Set<string>();
   private queue: Promise<unknown> = Promise.resolve();
-  private listing: { tips: Promise<Map<string, string>>; until: number } | undefined;
+  private listing: { tips: Promise<Map<string, string>>; until: number; pushes: number } | undefined;
 
   constructor(repo: Repo, login?: Login) {
     this.repo = repo;
@@ -34,12 +37,12 @@ export class Remote {
 
   /** The tip of every branch. Callers within a moment of each other share one listing, unless a push came between. */
   tips(): Promise<Map<string, string>> {
-    if (this.listing && performance.now() < this.listing.until) return this.listing.tips;
+    if (this.listing?.pushes === pushes && performance.now() < this.listing.until) return this.listing.tips;
     const tips = this.talk('read', ['ls-remote', '--heads', this.name]).then((text) => {
       const lines = text.split('\n').filter(Boolean);
       return new Map(lines.map((line) => line.split('\trefs/heads/').reverse() as [string, string]));
     });
-    this.listing = { tips, until: performance.now() + SHARED_LISTING_MS };
+    this.listing = { tips, until: performance.now() + SHARED_LISTING_MS, pushes };
     return tips;
   }
 
@@ -97,7 +100,7 @@ export class Remote {
     const { code, stdout, stderr } = await this.attempt([...args, this.name, ...specs], (exit) =>
       /^!\t/m.test(exit.stdout.toString()),
     );
-    this.listing = undefined;
+    pushes++;
     if (code === 0) return true;
     const rejections = stdout.toString().match(/(?<=^!\t.*\t).*/gm) ?? [];
     const remarks = stderr.match(/(?<=^remote: *)\S.*\S/gm) ?? [];

@@ -1,5 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { BellowsError, RefusedError } from '../errors.ts';
+import { commitFiles } from '../git/files.ts';
 import type { Remote } from '../git/remote.ts';
 
 /** Files with compare-and-swap. */
@@ -21,18 +22,26 @@ export interface Change {
 
 /** Archives have a branch of their own, so that a tick never downloads them. */
 export const ARCHIVE_BRANCH = 'bellows/archive';
-const NO_DEPLOYS = { 'vercel.json': '{ "git": { "deploymentEnabled": false } }\n' };
+const NO_DEPLOYS = '{ "git": { "deploymentEnabled": false } }\n';
+const APP_FOLDER = /^(?:[^/]+\/){1,3}(?=(?:package|vercel)\.json$)/;
 
 export function gitStore(remote: Remote, branch: string): Store {
   const { repo } = remote;
   let archives: string | undefined;
 
-  function commit(
+  /** Vercel reads the file in a project's root directory, which in a monorepo is any app's folder. */
+  async function noDeploys(): Promise<Record<string, string>> {
+    const paths = (await repo.has('HEAD')) ? await commitFiles(repo, 'HEAD').all() : [];
+    const folders = ['', ...paths.flatMap((path) => APP_FOLDER.exec(path) ?? [])];
+    return Object.fromEntries(folders.map((folder) => [`${folder}vercel.json`, NO_DEPLOYS]));
+  }
+
+  async function commit(
     parent: string | undefined,
     message: string,
     files: Record<string, string | Buffer | null>,
   ): Promise<string> {
-    const all = parent ? files : { ...NO_DEPLOYS, ...files };
+    const all = parent ? files : { ...(await noDeploys()), ...files };
     return repo.commit({ parents: parent ? [parent] : [], message: `${message} [skip ci]`, files: all });
   }
 

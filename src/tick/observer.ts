@@ -1,4 +1,4 @@
-import type { History, Seen } from '../engine/context.ts';
+import type { Seen } from '../engine/context.ts';
 import { iso } from '../engine/events.ts';
 import type { Item } from '../engine/item.ts';
 import type { Pull } from '../engine/pull.ts';
@@ -138,7 +138,7 @@ export class Observer {
   }
 
   /** Asks the forge, not the ledger, what else is merged: a merge a moment ago is not recorded yet. */
-  private async historyOf(progress: Progress, pull: Pull | undefined): Promise<History | undefined> {
+  private async historyOf(progress: Progress, pull: Pull | undefined): Promise<Seen['history']> {
     const { ledger, forge, branches, rules } = this.ports;
     const commit = mergeCommitOf({ ...progress, pull: pull ?? progress.pull });
     const step = allSteps(rules.workflow.definition).find(
@@ -154,7 +154,8 @@ export class Observer {
       const sha = mergeCommit ?? (open.has(number) ? undefined : (await forge.pull(number)).mergeCommit);
       if (sha) merges.push([id, sha]);
     }
-    return branches.history(commit, merges, ledger.state.live.get(step.target));
+    const history = await branches.history(commit, merges, ledger.state.live.get(step.target));
+    return { ...history, among: [commit, ...merges.map(([, sha]) => sha)] };
   }
 }
 

@@ -80,9 +80,14 @@ export class Planner {
       tried.add(item.uid);
     }
 
+    // What a step did to a pull request then goes into the same commit as its result.
+    const { items } = this.ports.ledger.state;
+    const touched = new Set(results.flatMap(({ issue }) => (items.get(issue)?.pull?.state === 'open' ? issue : [])));
+    const isWanted = (one: Planned): boolean => acts(one) || (touched.has(one.item.id) && !tried.has(one.item.uid));
+
     for (;;) {
       const planned = this.plan(pending, results, skipped);
-      const unread = [...planned.items.values()].filter((one) => acts(one) && !observer.isConfirmed(one.item.uid));
+      const unread = [...planned.items.values()].filter((one) => isWanted(one) && !observer.isConfirmed(one.item.uid));
       if (unread.length === 0) return planned;
       for (let at = 0; at < unread.length; at += READS_AT_ONCE)
         await Promise.all(unread.slice(at, at + READS_AT_ONCE).map(read));

@@ -3,7 +3,14 @@ import { basename, isAbsolute, join, relative, resolve } from 'node:path';
 import { checkFit } from '../config/fit.ts';
 import { parseJson } from '../config/json.ts';
 import { type Config, configSchema, type TrackerName } from '../config/schema.ts';
-import { SECRET_VARIABLES, type Settings, timeoutOverride, trackerOf, variable } from '../config/settings.ts';
+import {
+  SECRET_VARIABLES,
+  type Settings,
+  secretsNamedIn,
+  timeoutOverride,
+  trackerOf,
+  variable,
+} from '../config/settings.ts';
 import { hash } from '../engine/keys.ts';
 import { UsageError } from '../errors.ts';
 import { Base } from '../git/base.ts';
@@ -112,14 +119,6 @@ export async function openProject(settings: Settings, warn: (message: string) =>
     redactor,
     stateDir,
   };
-}
-
-/** Agents may use a credential in `sandbox.env`, but not commit it. A short one, such as a test database's, is none. */
-function secretsNamedIn({ deploy, sandbox }: Config, settings: Settings): string[] {
-  const valuesOf = (names: string[]): string[] => names.flatMap((name) => variable(settings, name) ?? []);
-  const lent = valuesOf(sandbox.env.filter((name) => /(?:TOKEN|SECRET|KEY|PASSWORD)$/i.test(name)));
-  const listed = valuesOf(Object.values(deploy).flatMap((target) => (target ? target.secrets : [])));
-  return [...listed, ...lent.filter((value) => value.length >= 16)];
 }
 
 export function stateDirOf(settings: Settings, root: string): string {

@@ -56,7 +56,8 @@ export async function send(ports: Ports, { lease, progress, item, signal }: Job,
   }
   if (isProgressUnsent(progress)) {
     await write(() => tracker.comment(uid, progressKey(progress), progressComment(progress, rules)));
-    if (forge && pull?.state === 'open')
+    // While steps follow each other, the pull request can wait for the last of them.
+    if (forge && pull?.state === 'open' && !lease.step)
       await write(() => forge.describePull(pull.number, pullBody(progress, item, rules)));
     ack({ event: 'sent', what: 'progress', key: String(progress.revision) });
   }

@@ -13,7 +13,7 @@ import { allowanceOf, baseCiNote, closeQueue, inspectCheckout, reportQueue, whyQ
 import { type Outcome, preview, type TickOptions, tick } from './tick.ts';
 import { withTranscripts } from './transcripts.ts';
 
-export interface SessionOptions extends Pick<TickOptions, 'issue' | 'drain' | 'stopping' | 'cancel'> {
+export interface SessionOptions extends Pick<TickOptions, 'issue' | 'drain' | 'stopping' | 'cancel' | 'nudges'> {
   /** Only say what a tick would do. */
   dryRun?: boolean;
   /** Stand-ins, for the demo. */

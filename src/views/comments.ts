@@ -1,7 +1,7 @@
 import type { Rules } from '../engine/context.ts';
 import type { Item } from '../engine/item.ts';
 import { short } from '../engine/keys.ts';
-import { verbsOf } from '../engine/replies.ts';
+import { approversOf, verbsOf } from '../engine/replies.ts';
 import type { OpenAsk, Progress, Row } from '../engine/state.ts';
 import { forComment, inline } from '../text/safe.ts';
 import { dollars, duration } from './format.ts';
@@ -16,11 +16,10 @@ export function noteComment(heading: string, text: string): string {
 }
 
 export function askComment(ask: OpenAsk, progress: Progress, rules: Rules): string {
-  const { escalations, approvers } = rules.config;
-  const escalation = escalations.find(({ id }) => id === ask.gate);
+  const escalation = rules.config.escalations.find(({ id }) => id === ask.gate);
   const reason =
     escalation?.reason && escalation.reason !== ask.reason ? `${escalation.reason}. ${ask.reason}` : ask.reason;
-  const allowed = escalation?.approvers.length ? escalation.approvers : approvers;
+  const allowed = approversOf(rules.config, ask);
   const forms = {
     approve: `approve ${ask.gate}`,
     answer: 'answer <text>',
@@ -55,11 +54,16 @@ export function progressComment(progress: Progress, rules: Rules): string {
   ].join('\n\n');
 }
 
-export function pullBody({ notes, rows, id }: Progress, { url }: Item): string {
-  const scope = notes.slice(0, 1).map(({ text }) => `## Scope\n\n${forComment(text, 20_000)}`);
+export function pullBody({ notes, rows, id }: Progress, { url, body }: Item, { workflow }: Rules): string {
+  // What the steps before the code wrote and posted; with none of those, what the item itself says.
+  const plans = notes.filter(({ from, text }) => {
+    const step = workflow.step(from);
+    return text && step?.kind === 'agent' && step.posts && workflow.binding(from) === 'text';
+  });
+  const scope = `## Scope\n\n${forComment(plans.map(({ text }) => text).join('\n\n') || body, 20_000)}`;
   // "Part of" links the issue without letting the merge close it: it is finished only once it is deployed.
   const link = `Part of ${url ?? inline(id)}`;
-  return [link, ...scope, `## Verdicts\n\n${table(rows)}`].join('\n\n');
+  return [link, scope, `## Verdicts\n\n${table(rows)}`].join('\n\n');
 }
 
 function effectOf(verb: ReturnType<typeof verbsOf>[number], ask: OpenAsk, { workflow }: Rules): string {

@@ -9,7 +9,8 @@ export const conditionSchema = z
     flagged: z.boolean().optional().describe('The item or a write-up has `flags:` other than none.'),
     estimateOver: z.number().optional(),
     label: z.string().optional(),
-    hasCi: z.boolean().optional().describe('The repository runs CI on pull requests.'),
+    expectsCi: z.boolean().optional().describe('The base branch has a workflow for pull requests.'),
+    hasCi: z.boolean().optional().describe('It has one, or something has reported on this pull request.'),
     hasVerify: z.boolean().optional().describe('gates.json has `verify` commands.'),
     touches: z.array(z.string()).optional().describe('The work changes a path that matches one of these globs.'),
     diff: z

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { writing } from '../support/crew.js';
 import { CI_WORKFLOW, startTeam, target } from '../support/team.js';
 
 /** An item that is approved at prod-deploy, before the tick that acts on that. */
@@ -85,4 +86,26 @@ test("a merge commit that holds another item's unapproved work waits for that ga
   await team.tick();
   expect(host.calls.at(-1).commit).toBe(merges[1]);
   expect([first, second].map((id) => world.get(id).state)).toEqual(['Deployed', 'Deployed']);
+});
+
+test('a plain setting among the secrets is not masked in the work, and a secret is', async () => {
+  const env = { NODE_ENV: 'production', SITE: 'https://shop.example.com', DEPLOY_PASSWORD: 'correcthorse' };
+  const build = { shell: writing({ 'src/env.js': Object.values(env).join('\n') }), say: 'BUILD DONE' };
+  const team = await startTeam({
+    gates: { deploy: { prod: { run: 'ship', secrets: Object.keys(env) } } },
+    plays: { build },
+  });
+  team.add({ state: 'Detailed' });
+  await team.tick({}, env);
+  expect(team.site.show('src/env.js', 'refs/bellows/items/ENG-1')).toBe(
+    'production\nhttps://shop.example.com\nSECRET-REMOVED-BY-BELLOWS',
+  );
+});
+
+test('a repository with Git LFS is not deployed with pointers, and no app of a monorepo builds the ledger', async () => {
+  const files = { 'apps/web/.gitattributes': '*.png filter=lfs -text\n', 'apps/web/package.json': '{}' };
+  const team = await approved(target('prod'), { files });
+  await team.tick();
+  expect([team.host.calls, team.comments(team.id).at(-1)]).toEqual([[], expect.stringContaining('Git LFS')]);
+  expect(team.site.show('apps/web/vercel.json', 'bellows/telemetry')).toContain('"deploymentEnabled": false');
 });

@@ -166,10 +166,52 @@ test("an App's token that expires during a run is renewed", async () => {
 test('a repository that forbids pull requests by Actions is told the setting, and no work is lost', async () => {
   const team = await startTeam({ plays: { review: 'ESCALATE: enough' } });
   team.github.settings.actionsMayOpenPulls = false;
-  team.add({ state: 'Detailed' });
-  const { exitCode, stdout } = await team.site.action();
-  expect([exitCode, stdout]).toEqual([1, expect.stringContaining('Allow GitHub Actions to create')]);
+  const id = team.add({ state: 'Detailed' });
+  await team.tick();
+  expect(team.comments(id).at(-1)).toContain('Allow GitHub Actions to create');
   team.github.settings.actionsMayOpenPulls = true;
+  team.world.say(id, 'retry');
   await team.tick();
   expect([team.crew.steps, team.github.pulls().length]).toEqual([['build', 'review'], 1]);
+});
+
+test('a finished item that is moved back gets a new pull request, with nothing of its old branch in it', async () => {
+  const team = await built({ toGate: true });
+  const { github, world, site, crew, id } = team;
+  github.mergePull(1, 'squash');
+  world.say(id, 'approve');
+  await team.tick();
+  site.push({ 'src/eng-1.js': null }, { message: 'Revert' });
+  Object.assign(crew.plays, { build: building('BUILD DONE', 'src/again.js'), review: 'ESCALATE: enough' });
+  world.moveTo(id, 'Detailed');
+  await team.tick();
+  expect([github.pulls().at(-1).state, site.originGit('diff', '--name-only', `main...${BRANCH}`)]).toEqual([
+    'open',
+    'src/again.js',
+  ]);
+});
+
+test('work that breaks setup goes back to the builder', async () => {
+  const build = [
+    { shell: 'touch broken', say: 'BUILD DONE' },
+    { shell: 'mv broken mended', say: 'BUILD DONE' },
+  ];
+  const { crew } = await built({ gates: { setup: ['test ! -e broken'] }, plays: { build } });
+  expect([crew.steps, crew.runs[1].prompt]).toEqual([
+    ['build', 'build', 'review', 'qa'],
+    expect.stringContaining('breaks `setup`'),
+  ]);
+});
+
+test('a pull request that is merged before its number is recorded is found again', async () => {
+  const team = await startTeam({ plays: { review: 'ESCALATE: enough' } });
+  const { github, site } = team;
+  team.add({ state: 'Detailed' });
+  const running = site.action();
+  const unhook = github.onWrite(() => running.child.kill('SIGKILL'));
+  await running;
+  unhook();
+  github.mergePull(1, 'squash');
+  await team.tick();
+  expect([github.pulls().length, site.events('pull').at(-1).pull.state]).toEqual([1, 'merged']);
 });

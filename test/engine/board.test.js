@@ -250,13 +250,44 @@ describe('CI', () => {
   );
 
   test.each([
-    ['PASS', 'prod-deploy'],
-    ['INCONCLUSIVE', 'parked'],
-  ])('without CI, verify stands in: %s leads to %s', async (verify, gate) => {
-    const it = rig({ preset: 'board', plays: { verify } });
-    it.ci = () => 'absent';
+    ['absent', 'PASS', 'prod-deploy'],
+    ['absent', 'INCONCLUSIVE', 'parked'],
+    ['green', 'FAIL_FIXABLE', 'bounce'],
+  ])('with no workflow and %s statuses, verify stands in: %s leads to %s', async (state, verify, gate) => {
+    const it = rig({ preset: 'board', gates: { verify: ['true'] }, plays: { verify } });
+    it.ci = () => state;
     await it.tick();
     expect([it.steps[2], it.gate]).toEqual(['verify', gate]);
+  });
+
+  test('with neither, nothing passes until a CI elsewhere reports', async () => {
+    const it = rig({ preset: 'board' });
+    it.ci = () => 'absent';
+    await it.tick();
+    it.wait(10);
+    await it.tick();
+    expect([it.state, it.asks()]).toEqual(['dev', [expect.stringContaining('seems to have none')]]);
+    it.ci = () => 'green';
+    await it.tick();
+    expect(it.gate).toBe('prod-deploy');
+  });
+
+  test("another service's green status does not stand for a workflow that never ran", async () => {
+    const it = Object.assign(rig({ preset: 'board', expectsCi: true }), { moreCi: { withoutActions: true } });
+    await it.tick();
+    it.wait(10);
+    await it.tick();
+    expect([it.state, it.gate]).toEqual(['dev', 'ci']);
+  });
+
+  test('CI that is let run after hours is not taken for stalled', async () => {
+    const it = rig({ preset: 'board', expectsCi: true });
+    it.ci = () => 'held';
+    await it.tick();
+    it.wait(180);
+    it.ci = () => 'pending';
+    await it.tick();
+    expect([it.gate, it.asks().length]).toEqual([undefined, 1]);
   });
 });
 

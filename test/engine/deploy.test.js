@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rig, ticked } from './rig.js';
+import { LEAD, rig, ticked } from './rig.js';
 
 const deploys = (it) => it.jobs.filter(({ lease }) => lease.deploys).map(({ item }) => item.id);
 
@@ -101,4 +101,53 @@ test('a commit that holds work whose smoke was red is not deployed until a perso
   expect(deploys(it)).toEqual([it.id]);
   await it.reply('approve smoke-failed');
   expect(deploys(it)).toEqual([it.id, second]);
+});
+
+test("waiving a blocker does not ship its work, and only the deploy gate's approvers can", async () => {
+  const it = rig({ gates: { escalations: [{ id: 'prod-deploy', approvers: ['lead@example.com'] }] } });
+  const second = it.tracker.add({ blockedBy: [it.id] });
+  const say = (body, author) => it.tracker.say(second, body, author) && it.tick();
+  await it.tick();
+  await it.reply('reject prod-deploy', LEAD);
+  await say('approve stuck');
+  it.merge();
+  it.merge(second);
+  await say('approve prod-deploy', LEAD);
+  await say('approve stuck');
+  expect([deploys(it), it.asks(second).at(-1)]).toEqual([
+    [],
+    expect.stringMatching(/deploys that work too[\s\S]*lead/),
+  ]);
+  await say('approve stuck', LEAD);
+  expect(deploys(it)).toEqual([second]);
+});
+
+test.each(['halt', 'park'])(
+  'where the host deploys on merge, a red smoke with %s holds the next merge',
+  async (onSmokeFail) => {
+    const gates = { merge: 'on-approval', deploy: { prod: { onMerge: true, smoke: 'smoke', onSmokeFail } } };
+    const it = rig({ gates, plays: { 'deploy DEMO-1': { kind: 'deployed', decision: 'smoke-failed' } } });
+    const second = it.tracker.add();
+    await it.tick();
+    await it.reply('approve');
+    it.tracker.say(second, 'approve');
+    await it.tick();
+    expect(it.pulls.map(({ state }) => state)).toEqual(['merged', 'open']);
+    await it.reply('approve smoke-failed');
+    expect(deploys(it)).toEqual([it.id, second]);
+  },
+);
+
+test('CI that was held at the gate is waited for before the merge, and asks if it was merged red', async () => {
+  const it = rig({ gates: { merge: 'on-approval' } });
+  it.ci = () => 'held';
+  await it.tick();
+  it.wait(180);
+  it.ci = () => 'pending';
+  await it.reply('approve');
+  expect([it.pulls[0].state, it.gate]).toEqual(['open', undefined]);
+  it.ci = () => 'red';
+  it.merge();
+  await it.tick();
+  expect([it.gate, deploys(it)]).toEqual(['ci', []]);
 });

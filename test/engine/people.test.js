@@ -99,3 +99,30 @@ test('a closed pull request parks the item, and approving opens a new one', asyn
   await it.reply('approve parked');
   expect([it.pulls.length, it.gate]).toEqual([2, 'prod-deploy']);
 });
+
+test("an item that is cancelled after a move by the tracker's automation stops", async () => {
+  const it = await ticked({ plays: { review: ['ESCALATE: why?', 'APPROVE'] } });
+  const read = it.tracker.read.bind(it.tracker);
+  it.tracker.read = async (id) => ({ ...(await read(id)), closed: 'cancelled', movedByAutomation: true });
+  await it.reply('retry');
+  expect([it.steps.at(-1), it.progress.closed]).toEqual(['review', 'was cancelled']);
+});
+
+test('deleting a flag gets round no gate, and a late flag opens it', async () => {
+  const early = await ticked({ item: { body: 'flags: pii' } });
+  early.tracker.edit(early.id, { body: 'Harmless.' });
+  const late = await ticked();
+  late.tracker.edit(late.id, { body: 'flags: pii' });
+  for (const it of [early, late]) {
+    await it.tick();
+    expect([it.gate, it.steps.includes('threat')]).toEqual(['customer-data', true]);
+  }
+  await late.reply('approve');
+  expect([late.gate, late.steps.length]).toEqual(['prod-deploy', 8]);
+});
+
+test('a bad key is one ping a day, and leaves no mark on the item', async () => {
+  const it = rig({ plays: { scope: { failure: { kind: 'auth', detail: 'The key was refused.' } } } });
+  for (let count = 0; count < 3; count++) await expect(it.tick()).rejects.toThrow('The key was refused.');
+  expect([it.pings.length, it.comments(), it.progress.crashes]).toEqual([1, [], 0]);
+});

@@ -242,6 +242,7 @@ describe('CI before the ask', () => {
     await it.tick();
     expect([it.state, it.asks()]).toEqual(['Ready to Deploy', []]);
     it.ci = () => state;
+    await it.tick();
     it.wait(10);
     await it.tick();
     expect([it.gate, it.asks()[0]]).toEqual(['prod-deploy', expect.stringContaining(words)]);

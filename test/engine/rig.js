@@ -75,7 +75,7 @@ export function rig({
       head,
       url: `https://example.com/pull/${pull.number}`,
       updatedAt: '',
-      ci: { state: it.ci(head), detail: 'lint' },
+      ci: { state: it.ci(head), detail: 'lint', ...it.moreCi },
     };
   }
 

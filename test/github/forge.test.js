@@ -249,10 +249,11 @@ describe('CI', () => {
       'red',
       'job 0',
     ],
-  ])('%s', async (_, ci, state, detail) => {
+  ])('%s', async (name, ci, state, detail) => {
     world.runs.set('500', 'in_progress');
     world.ci = () => ci;
     const expected = { state, detail: typeof detail === 'string' ? detail : expect.stringMatching(detail) };
+    if (['green on a second attempt', 'a status that turned green'].includes(name)) expected.withoutActions = true;
     expect(await forge.ci('abc')).toEqual(expected);
     expect(await forge.ci('abc')).toEqual(expected);
   });

@@ -13,7 +13,8 @@ test('a long ledger rolls into an archive that reports read and that a tick does
   expect(new Set(site.events('end').map(({ issue }) => issue))).toEqual(new Set(['002-b']));
 
   const { workspace } = await site.action();
-  const holds = (name) => !execaSync('git', ['cat-file', '-e', site.originGit('rev-parse', name)], { cwd: workspace, reject: false }).failed;
+  const holds = (name) =>
+    !execaSync('git', ['cat-file', '-e', site.originGit('rev-parse', name)], { cwd: workspace, reject: false }).failed;
   const names = ['bellows/telemetry', 'bellows/telemetry^', 'bellows/archive:telemetry/archive/000001.jsonl.gz'];
   expect(names.map(holds)).toEqual([true, false, false]);
 

@@ -8,7 +8,10 @@ import { EVENTS_FILE, Ledger } from '../../src/ledger/ledger.ts';
 import { memoryStore } from '../support/store.js';
 
 const FIXTURE = readFileSync(join(import.meta.dirname, '../fixtures/format-1/events.jsonl'), 'utf8');
-const EVENTS = FIXTURE.trim().split('\n').map((line) => JSON.parse(line)).filter(({ v }) => v);
+const EVENTS = FIXTURE.trim()
+  .split('\n')
+  .map((line) => JSON.parse(line))
+  .filter(({ v }) => v);
 const pause = stamp({ event: 'pause', by: 'lead' }, Date.parse('2027-02-01T00:00:00Z'));
 
 async function opened(store, rollAt) {
@@ -32,7 +35,8 @@ async function rolled(size = 10) {
   return { store, ledger };
 }
 
-const plain = ({ archives, ...state }) => JSON.parse(JSON.stringify(state, (_, value) => (value instanceof Map ? [...value] : value)));
+const plain = ({ archives, ...state }) =>
+  JSON.parse(JSON.stringify(state, (_, value) => (value instanceof Map ? [...value] : value)));
 
 describe('format 1', () => {
   test('always opens, whole', async () => {
@@ -45,7 +49,12 @@ describe('format 1', () => {
       ['DEMO-4', 'Detailed', 'customer-data', 'was cancelled'],
     ]);
     expect([[...finished.keys()], [...live.keys()], leases.size]).toEqual([['DEMO-1'], ['prod'], 0]);
-    expect(items.get('DEMO-2').rows.map(({ step }) => step).join(' ')).toBe('scope details build review build review qa security journey');
+    expect(
+      items
+        .get('DEMO-2')
+        .rows.map(({ step }) => step)
+        .join(' '),
+    ).toBe('scope details build review build review qa security journey');
     expect((await linesOf(ledger)).filter(({ foreign }) => foreign)).toHaveLength(1);
   });
 
@@ -69,7 +78,9 @@ describe('archives', () => {
       const ledger = await opened((await rolled(size)).store);
       expect(ledger.state.archives).toBeGreaterThan(0);
       expect(plain(ledger.state)).toEqual(plain(whole.state));
-      expect((await linesOf(ledger)).map(({ event }) => event).filter(({ event }) => event !== 'archived')).toEqual(EVENTS);
+      expect((await linesOf(ledger)).map(({ event }) => event).filter(({ event }) => event !== 'archived')).toEqual(
+        EVENTS,
+      );
     });
     await fc.assert(property, { seed: 1, numRuns: 10 });
   });

@@ -57,7 +57,7 @@ export async function readCi(github: GitHub, sha: string, ownWorkflowId: number 
     // Each workflow has a suite of its own, and two of them may both have a job called "test".
     (check) => `${isJob(check) ? check.check_suite?.id : check.app?.slug} ${check.name}`,
   );
-  return summarize([
+  const ci = await summarize([
     ...checks.map((check) => ({ name: check.name, ...outcomeOf(check), output: () => outputOf(github, check) })),
     ...runs.flatMap((run) => runSignals(run, checks)),
     ...latestOfEach(statuses, (status) => status.context.toLowerCase()).map((status) => ({
@@ -66,6 +66,8 @@ export async function readCi(github: GitHub, sha: string, ownWorkflowId: number 
       output: async () => [status.description, status.target_url].filter(Boolean).join('\n'),
     })),
   ]);
+  const ranHere = [...runs, ...checks.filter(isJob)].some((one) => outcomeOf(one).state === 'green');
+  return ci.state === 'green' && !ranHere ? { ...ci, withoutActions: true } : ci;
 }
 
 /** Of the entries that share a key, the one that was made last. */

@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import { BellowsError, messageOf, RefusedError } from '../../errors.ts';
 
+const NO_PULLS = /not permitted to create or approve pull requests/i;
+
 interface HttpError extends Error {
   status: number;
   response?: { headers: Record<string, string | undefined> };
@@ -74,7 +76,7 @@ export function explain(error: unknown, call: { method: string; url: string }, r
   const answer = response ? `answered ${status} to` : 'did not answer';
   const what = `GitHub ${answer} ${call.method} ${call.url.replace(/\?.*/, '')} (${reasonOf(error)}).`;
   const fix = fixFor(error, repository);
-  if (fix) return new BellowsError(`${what} ${fix}`, { cause: error });
+  if (fix) return new (NO_PULLS.test(message) ? RefusedError : BellowsError)(`${what} ${fix}`, { cause: error });
   const isFinal = status === 410 || (call.method !== 'GET' && (status === 422 || /\blocked\b/i.test(message)));
   return new (isFinal ? RefusedError : BellowsError)(what, { cause: error });
 }
@@ -85,7 +87,7 @@ function fixFor({ status, message, response }: HttpError, repository: string): s
     return 'The credentials are wrong or have expired: check `github-token` (GITHUB_TOKEN), or `github-app-id` and `github-app-key`.';
   }
   if (status === 404) return `Check that ${repository} is the repository's name, and that the token has access to it.`;
-  if (/not permitted to create or approve pull requests/i.test(message)) {
+  if (NO_PULLS.test(message)) {
     return 'Turn on "Allow GitHub Actions to create and approve pull requests" under Settings > Actions > General.';
   }
   if (/issues (?:are|has been|have been) disabled/i.test(message)) {

@@ -68,10 +68,15 @@ export function openForge(github: GitHub, { ownRunId }: { ownRunId?: string } = 
       };
     },
 
-    async ensurePull({ branch, base, title, body }) {
+    async ensurePull({ branch, sha, base, title, body }) {
       const wanted = { ...repo, head: branch, base, title: fitTitle(title), body: fitBody(body) };
       const pull = await findOrCreate<RawPull>(
-        async () => (await api.rest.pulls.list({ ...repo, state: 'open', head: `${repo.owner}:${branch}` })).data[0],
+        async () => {
+          const { data } = await api.rest.pulls.list({ ...repo, state: 'all', head: `${repo.owner}:${branch}` });
+          return (
+            data.find(({ state }) => state === 'open') ?? data.find((one) => one.merged_at && one.head.sha === sha)
+          );
+        },
         async () => (await api.rest.pulls.create(wanted)).data,
       );
       return summaryOf(await describe(pull, body));

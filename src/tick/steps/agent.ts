@@ -28,7 +28,7 @@ interface Task {
   brief: Brief;
 }
 
-type Taken = { run: Run; lines: ForeignLine[]; left?: Harvest };
+type Taken = { run: Run; lines: ForeignLine[]; left?: Harvest; setupFailure?: string };
 
 export async function runAgentStep(
   shop: Workshop,
@@ -45,6 +45,10 @@ export async function runAgentStep(
   const start = await startingPoint(shop, job, step);
   const task = { shop, job, step, cast, start, brief: await briefFor(shop, job, step, start) };
   const taken = await Promise.all((cast.lenses ?? [undefined]).map((lens) => runInClone(task, lens)));
+  const { setupFailure } = taken[0] ?? {};
+  if (setupFailure && taken.every((one) => one.setupFailure)) {
+    return { kind: 'unbuildable', detail: await withoutSecrets(setupFailure, shop.redactor) };
+  }
   const report = {
     kind: 'agent' as const,
     runs: taken.map(({ run }) => run),
@@ -81,7 +85,7 @@ function runInClone(task: Task, lens: string | undefined): Promise<Taken> {
       return { run: { lens, usage: {}, failure: { kind: 'machine', detail } }, lines: [] };
     }
     // An author may be able to mend a setup that the work broke. Anyone else would judge a broken tree.
-    if (setupFailure && !isAuthor) return { run: { lens, usage: {}, ...crash(setupFailure) }, lines: [] };
+    if (setupFailure && !isAuthor) return { run: { lens, usage: {}, ...crash(setupFailure) }, lines: [], setupFailure };
     const hooksBefore = await readLeftFile(bench.cwd, EVENTS_FILE);
     const run = await runAgent(task, bench, lens, setupFailure);
     try {

@@ -3,6 +3,7 @@ import type { Work } from '../../engine/records.ts';
 import type { Report } from '../../engine/result.ts';
 import { BellowsError, RefusedError } from '../../errors.ts';
 import type { Forge } from '../../git/forge.ts';
+import { COMMITTER } from '../../git/repo.ts';
 import type { Extras } from '../../ledger/ledger.ts';
 import { withoutDirectives } from '../../text/commit.ts';
 import { oneLine } from '../../text/safe.ts';
@@ -24,6 +25,7 @@ export async function deliver(shop: Workshop, job: Job, forge: Forge): Promise<R
       await remote.push({ [`refs/heads/${branch}`]: sha });
       await forge.ensurePull({
         branch,
+        sha,
         base,
         title: SEPARATE_TITLE,
         body: 'Bellows wrote this after a release. Nothing waits for it.',
@@ -33,7 +35,7 @@ export async function deliver(shop: Workshop, job: Job, forge: Forge): Promise<R
     const branch = branchOf(progress.id);
     if (!(await remote.push({ [`refs/heads/${branch}`]: sha }))) return sync(shop, job);
     const title = withoutDirectives(oneLine(item.title));
-    const { number } = await forge.ensurePull({ branch, base, title, body: pullBody(progress, item) });
+    const { number } = await forge.ensurePull({ branch, sha, base, title, body: pullBody(progress, item, shop.rules) });
     return { kind: 'delivered', sha, pull: await forge.pull(number) };
   } catch (error) {
     if (!(error instanceof RefusedError)) throw error;
@@ -56,7 +58,13 @@ export async function sync(shop: Workshop, job: Job): Promise<Report & Extras> {
 
   let sha = tip;
   if (hasUnpushed && !(await repo.isAncestor(work.sha, tip))) {
-    const { tree, conflicts } = await repo.merge(await repo.git(['merge-base', work.sha, tip]), work.sha, tip);
+    // A branch that is left over from an earlier life of the item stays in the history, and adds nothing to the work.
+    const isLeftOver = !published && (await repo.git(['log', '-1', '--format=%cn', tip])) === COMMITTER;
+    const { tree, conflicts } = await repo.merge(
+      isLeftOver ? tip : await repo.git(['merge-base', work.sha, tip]),
+      work.sha,
+      tip,
+    );
     if (conflicts.length > 0) {
       const fix = `Merge ${short(work.sha)} (at refs/bellows/items/${id}) into the branch, then reply \`retry\`.`;
       return {

@@ -1,6 +1,7 @@
 import { type DeployTarget, wordsOf } from '../../config/schema.ts';
 import type { Report } from '../../engine/result.ts';
 import { MINUTE_MS } from '../../engine/start.ts';
+import { commitFiles } from '../../git/files.ts';
 import { withoutSecrets } from '../../git/scrub.ts';
 import { fenced } from '../../text/safe.ts';
 import type { StepOf } from '../../workflows/schema.ts';
@@ -27,6 +28,10 @@ export async function deploy(shop: Workshop, job: Job, step: StepOf<'deploy'>): 
   }
   const work = step.of === 'work' ? await restoredWork(shop, job) : undefined;
   if (!work) await base.tip().then(() => base.remote.deepen(base.branch));
+  if (target.run && (await usesLfs(shop, commit))) {
+    const detail = `Nothing ran: the repository uses Git LFS, and Bellows's checkout would ship pointers in place of those files. Let your host or CI deploy, with deploy.${step.target}.onMerge.`;
+    return { kind: 'deployed', decision: 'failed', detail };
+  }
   const at = { sha: commit, base: work?.base ?? commit, trust: 'deploy' } as const;
   const deployed = await withBench(shop, job, at, (bench) => runCommands(shop, job, bench, step, target));
   const detail = deployed.detail && (await withoutSecrets(deployed.detail, shop.redactor));
@@ -89,4 +94,10 @@ async function runCommands(
   const stuck = await failureOf(target.rollback, SMOKE_MINUTES);
   if (!stuck) return { decision: 'rolled-back', detail: red.detail };
   return { decision: 'smoke-failed', detail: `${red.detail}\n\nThe rollback failed too: ${stuck.detail}` };
+}
+
+async function usesLfs({ repo }: Workshop, commit: string): Promise<boolean> {
+  const files = commitFiles(repo, commit);
+  const attributes = await files.read((await files.all()).filter((path) => /(?:^|\/)\.gitattributes$/.test(path)));
+  return attributes.some((text) => /^[^#\n]*\sfilter=lfs\b/m.test(text ?? ''));
 }

@@ -40,17 +40,17 @@ export const board: DefinitionInput = {
           changes: 'work',
           needs: ['diff'],
         },
-        { kind: 'ci', id: 'ci', when: { hasCi: true } },
+        { kind: 'ci', id: 'ci', when: { any: [{ hasCi: true }, { hasVerify: false }] } },
         {
           kind: 'check',
           id: 'verify',
-          when: { hasCi: false },
+          when: { expectsCi: false, hasVerify: true },
           verdicts: {
             PASS: pass,
             FAIL_FIXABLE: { do: 'rework', ...fix },
             INCONCLUSIVE: {
               do: 'park',
-              reason: 'This repository has no CI, and nothing can stand in for it: {reason}',
+              reason: 'The checks could not run: {reason}',
             },
           },
         },

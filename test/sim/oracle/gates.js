@@ -48,11 +48,11 @@ export function judgeGates(world) {
     const isPatch = (other) => repo.patchOf(id, other) === patch;
     const missing = REVIEWS[preset].find((step) => !cleared(id, [step], isPatch));
     if (missing) return missing;
-    const isChecked = preset === 'bellows' ? config.verify.length > 0 : !scenario.hasCi;
+    const isChecked = config.verify.length > 0 && (preset === 'bellows' || !scenario.hasCi);
     if (isChecked && !cleared(id, ['verify'], (other) => other === sha)) return 'verify';
     if (preset !== 'board') return undefined;
     const isWaived = approved(id, ({ gate, commit }) => ['ci', 'bounce'].includes(gate) && commit === sha);
-    if (scenario.hasCi && forge.ciOf(sha) !== 'green' && !isWaived) return 'CI';
+    if (!isChecked && forge.ciOf(sha) !== 'green' && !isWaived) return 'CI';
     const before = forge.pulls.find((pull) => pull.head === sha)?.before ?? repo.tip;
     const isWatched = repo.diff(before, sha).some(({ path }) => path.includes('auth'));
     if (isWatched && !cleared(id, ['security-advisor'], isPatch)) return 'security-advisor';
@@ -75,7 +75,8 @@ export function judgeGates(world) {
 
   function isWaived(other) {
     return replies.some(
-      ({ verb, ask }) => verb === 'approve' && ask.gate === 'stuck' && ask.reason.includes(`${other},`),
+      ({ verb, ask }) =>
+        verb === 'approve' && ask.gate === 'stuck' && ask.reason.includes(`${other},`) && ask.reason.includes('deploy'),
     );
   }
 
@@ -99,7 +100,7 @@ export function judgeGates(world) {
       const { item } = edit;
       const isNew = item && item !== id && !shipped.has(edit);
       shipped.add(edit);
-      if (!isNew || isWaived(item) || forge.mergedUnseen.has(item)) continue;
+      if (!isNew || isWaived(item)) continue;
       const holders = forge.pulls.filter((pull) => pull.id === item && repo.edits(pull.head).includes(edit));
       const isApproved = [commit, ...holders.map(({ head }) => head)].some((head) => isReleased(item, head));
       if (isApproved || holders.some((pull) => wasHidden(runner, pull, own))) continue;

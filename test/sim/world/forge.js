@@ -6,9 +6,6 @@ import { Past } from './past.js';
 /** Pull requests and CI. As on GitHub, a change in CI or a new conflict does not touch a pull request. */
 export class Forge {
   pulls = [];
-  /** Items with a merged pull request that Bellows cannot find: `ensurePull` looks only among the open ones. */
-  mergedUnseen = new Set();
-  #recorded = new Set();
   #ci = new Map();
   #past;
   #world;
@@ -16,7 +13,6 @@ export class Forge {
   constructor(world) {
     this.#world = world;
     this.#past = new Past(world);
-    world.listen({ recorded: ({ event }) => event.pull && this.#recorded.add(event.pull.number) });
   }
 
   portFor(runner) {
@@ -67,11 +63,8 @@ export class Forge {
     const { repo, clock } = this.#world;
     const head = repo.branches.get(branchOf(id));
     if (this.openPullOf(id)) return this.openPullOf(id).number;
-    const unknown = this.pulls.some((pull) => pull.id === id && pull.mergeCommit && !this.#recorded.has(pull.number));
-    if (unknown) {
-      this.mergedUnseen.add(id);
-      this.#world.reach('excused: a pull request was merged before its number was recorded');
-    }
+    const merged = this.pulls.find((pull) => pull.id === id && pull.mergeCommit && pull.head === head);
+    if (merged) return merged.number;
     if (repo.isAncestor(head, repo.tip)) throw new RefusedError('There are no commits to merge.');
     return this.pulls.push({ number: this.pulls.length + 1, id, head, state: 'open', at: clock.now, requests: [] });
   }

@@ -69,7 +69,6 @@ export class People {
     const ask = this.asks.get(id);
     if (closed || !ask || (ask.reply && ask.reply.verb !== 'reject')) return false;
     if (!ask.reply && !this.#wasTold(`(${ask.gate})`, `${id} `, ask.postedAt)) return false;
-    if (ask.step === 'deliver' && this.#world.forge.mergedUnseen.has(id)) return this.#close(id, 'done');
     return this.say(id, ask.approve ? 'approve' : 'retry');
   }
 

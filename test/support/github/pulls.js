@@ -95,6 +95,7 @@ export function pullRoutes(store, { settings }) {
       head: { ref: pull.branch, sha: pull.head },
       base: { ref: pull.base },
       updated_at: issue.updatedAt,
+      merged_at: pull.mergeCommit ? issue.updatedAt : null,
     };
   }
 
