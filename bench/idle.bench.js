@@ -80,21 +80,28 @@ test('a long queue', async () => {
   );
 });
 
-test('a ledger of years', async () => {
-  const [{ site: empty }, { site }] = [await startTeam(), await startTeam()];
+/** Returns its size in words. */
+function pushYearsOfEvents(site) {
   const stories = sampleLedger({ items: 10_003, days: 1000 });
   const finished = new Set(stories.flatMap(({ event, issue }) => (event === 'done' ? issue : [])));
-  const events = stories.filter(({ issue }) => finished.has(issue));
   const ts = '2020-01-01T00:00:00.000Z';
-  for (const issue of finished) events.push({ v: 1, ts, issue, event: 'sent', what: 'finish', key: '' });
-  while (events.length < 1_000_000) events.push({ v: 1, ts, event: 'heartbeat' });
-  // The stories come last, so that the events file is as full as it gets before it rolls.
-  events.unshift(...events.splice(events.findIndex(({ event }) => event === 'heartbeat')));
+  const lives = stories
+    .filter(({ issue }) => finished.has(issue))
+    .flatMap((line) => (line.event === 'done' ? [line, { ...line, event: 'sent', what: 'finish', key: '' }] : line));
+  // The items come last, so that the events file is nearly as full as it gets before it rolls.
+  const events = Array(1_000_000 - lives.length)
+    .fill({ v: 1, ts, event: 'heartbeat' })
+    .concat(lives);
   pushLedger(site.origin, join(site.folder, 'ledger'), ledgerFiles(events, 4000));
   site.originGit('gc', '--quiet');
+  return `${events.length.toLocaleString('en')} events and ${finished.size.toLocaleString('en')} finished items`;
+}
 
-  const [full, bare] = [await idleTick(site), await idleTick(empty)];
-  const size = `${events.length.toLocaleString('en')} events and ${finished.size.toLocaleString('en')} finished items`;
+test('a ledger of years', async () => {
+  const [{ site: empty }, { site }] = [await startTeam(), await startTeam()];
+  const bare = await idleTick(empty);
+  const size = pushYearsOfEvents(site);
+  const full = await idleTick(site);
   figure(
     `An idle tick with ${size}, against none`,
     full.ms / bare.ms,

@@ -5,18 +5,21 @@ import { GOOD } from '../test/support/plays.js';
 import { startTeam } from '../test/support/team.js';
 import { bareNodeMs, figure, median, timedTick, useInstantAgent } from './measure.js';
 
-/** One item from Idea to the ask. The whole tick, start-up and pull request included, is charged to its agent steps. */
+/** One item from Idea to the ask. All that the tick takes beyond an idle one is charged to its agent steps. */
 async function ideaToAsk(files) {
   const team = await startTeam({ files });
   const { site } = team;
   useInstantAgent(site);
   // As on a host, the repository is packed.
   site.originGit('gc', '--quiet');
+  await timedTick(site);
+  const idle = await timedTick(site);
   const id = team.add();
-  let [ticks, ms] = [0, 0];
+  let [ticks, ms] = [0, -idle.ms];
   while (team.asks(id).length === 0 && ++ticks < 10) ms += (await timedTick(site)).ms;
+  // The first push was the idle tick's heartbeat.
   const steps = site.events('lease').filter(({ lease }) => lease.step).length;
-  const pushes = Number(site.originGit('rev-list', '--count', 'bellows/telemetry'));
+  const pushes = Number(site.originGit('rev-list', '--count', 'bellows/telemetry')) - 1;
   return { site, ticks, steps, pushes, ms: ms / site.events('end').length };
 }
 

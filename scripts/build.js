@@ -23,7 +23,7 @@ const browserBundles = {
 };
 const browserInputs = [];
 
-/** The `@actions` packages would bring a megabyte of HTTP clients, for calls that Bellows does not make through them. */
+/** Every tick would parse these and use none: the `@actions` packages' HTTP clients, and zod's translations. */
 const UNUSED = /@actions.(?:core.lib.(?:oidc-utils|platform)|github.lib.utils)\.js$/;
 const dropUnused = {
   name: 'drop-unused',
@@ -32,6 +32,9 @@ const dropUnused = {
       const file = join(resolveDir, path);
       return UNUSED.test(file) ? { path: file, sideEffects: false } : undefined;
     });
+    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    }));
   },
 };
 

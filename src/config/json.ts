@@ -53,7 +53,7 @@ export function parseJson<T>(text: string, file: string, schema: z.ZodType<T>): 
 
   checkSyntax(source, fail);
   const root = parseTree(source, [], OPTIONS);
-  const result = schema.safeParse(root ? getNodeValue(root) : {}, { error: explain, reportInput: true });
+  const result = schema.safeParse(root ? getNodeValue(root) : {}, { error: explain, reportInput: true, jitless: true });
   if (result.success) return result.data;
 
   const issue = mostHelpful(result.error.issues);

@@ -1,10 +1,9 @@
 import type { Base } from './base.ts';
-import type { Repo } from './repo.ts';
+import { branchIn, type Repo } from './repo.ts';
 
 /** The branch that is checked out, if one is. */
 export async function currentBranch(repo: Repo): Promise<string | undefined> {
-  const { code, stdout } = await repo.run(['symbolic-ref', '--quiet', 'HEAD']);
-  return code === 0 ? stdout.toString().trim().replace('refs/heads/', '') : undefined;
+  return branchIn(await repo.run(['symbolic-ref', '--quiet', 'HEAD']));
 }
 
 /** Why a person's checkout is not fit for committing straight to the base branch, with the fix. */

@@ -61,12 +61,9 @@ export class Remote {
   /** Makes sure that `sha`, which is on this branch, is here. A shallow checkout takes no history that it can avoid. */
   async fetchBranch(branch: string, sha: string): Promise<void> {
     await this.serially(async () => {
+      if (await this.holds(sha)) return;
       const copy = `refs/remotes/origin/${branch}`;
-      const [isHere, hasCopy] = await Promise.all([
-        this.holds(sha),
-        !this.repo.checkout.isShallow || this.repo.has(copy),
-      ]);
-      if (isHere) return;
+      const hasCopy = !this.repo.checkout.isShallow || (await this.repo.has(copy));
       await this.fetch(`+refs/heads/${branch}:${copy}`, hasCopy ? [] : ['--depth=1']);
       // The branch moved on since it was listed.
       if (!hasCopy && !(await this.holds(sha))) await this.fetch(sha, ['--depth=1']);

@@ -38,6 +38,8 @@ export interface NewCommit {
 export interface Checkout {
   root: string;
   gitDir: string;
+  /** The branch that was checked out when the repository was opened. */
+  branch?: string;
   isShallow: boolean;
   originUrl?: string;
   author: string;
@@ -55,8 +57,9 @@ export class Repo {
 
   /** Nothing, if `cwd` is in no repository. */
   static async open(cwd: string): Promise<Repo | undefined> {
-    const [place, settings] = await Promise.all([
+    const [place, head, settings] = await Promise.all([
       runGit(['rev-parse', '--show-toplevel', '--git-common-dir', '--is-shallow-repository'], { cwd }),
+      runGit(['symbolic-ref', '--quiet', 'HEAD'], { cwd }),
       runGit(['config', '--get-regexp', '^(user\\.(name|email)|remote\\.origin\\.url)$'], { cwd }),
     ]);
     if (place.code !== 0 && /not a git repository/.test(place.stderr)) return undefined;
@@ -68,7 +71,14 @@ export class Repo {
     );
     const originUrl = config.get('remote.origin.url');
     const isShallow = shallow === 'true';
-    return new Repo({ root, gitDir: resolve(cwd, gitDir), isShallow, originUrl, author: `${name} <${email}>` });
+    return new Repo({
+      root,
+      gitDir: resolve(cwd, gitDir),
+      branch: branchIn(head),
+      isShallow,
+      originUrl,
+      author: `${name} <${email}>`,
+    });
   }
 
   run(args: string[], options: GitOptions = {}): Promise<GitExit> {
@@ -158,6 +168,10 @@ export class Repo {
     const [tree = '', ...conflicts] = textOf(args, { ...exit, code: exit.code === 1 ? 0 : exit.code }).split('\0');
     return { tree, conflicts: [...new Set(conflicts.filter(Boolean))] };
   }
+}
+
+export function branchIn({ code, stdout }: GitExit): string | undefined {
+  return code === 0 ? stdout.toString().trim().replace('refs/heads/', '') : undefined;
 }
 
 function data(content: string | Uint8Array): (string | Uint8Array)[] {

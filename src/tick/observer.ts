@@ -4,6 +4,7 @@ import type { Item } from '../engine/item.ts';
 import type { Pull } from '../engine/pull.ts';
 import type { Progress, State } from '../engine/state.ts';
 import { mergeCommitOf } from '../engine/steps.ts';
+import { ASK_HEADING } from '../views/comments.ts';
 import { allSteps } from '../workflows/workflow.ts';
 import { branchOf, type Ports } from './ports.ts';
 
@@ -37,7 +38,7 @@ export class Observer {
     const stages = rules.config.takeUp === 'all' ? rules.workflow.entries().map(({ name }) => name) : [];
     const withWork = rules.workflow.definition.delivery === 'pull-request' ? own.filter(({ work }) => work) : [];
     const [items, pulls, tips] = await Promise.all([
-      tracker.list({ known: knownUids(state, own), stages, since: this.since(state, own) }),
+      tracker.list({ known: knownUids(state, own), stages, since: this.since(state, own), ownPrefix: ASK_HEADING }),
       this.changedPulls(withWork),
       withWork.length > 0 ? branches.tips() : undefined,
     ]);

@@ -15,7 +15,6 @@ import { hash } from '../engine/keys.ts';
 import { UsageError } from '../errors.ts';
 import { Base } from '../git/base.ts';
 import { commitFiles, type Files, folderFiles } from '../git/files.ts';
-import { currentBranch } from '../git/local.ts';
 import { Remote } from '../git/remote.ts';
 import { Repo } from '../git/repo.ts';
 import { Ledger } from '../ledger/ledger.ts';
@@ -59,7 +58,7 @@ export async function openProject(settings: Settings, warn: (message: string) =>
   for (const name of SECRET_VARIABLES) hold(variable(settings, name));
 
   const repo = await Repo.open(settings.cwd);
-  const root = repo?.checkout.root ?? settings.cwd;
+  const { root = settings.cwd, branch: current } = repo?.checkout ?? {};
   hold(/^https?:\/\/(?:[^:/@]*:)?(?<secret>[^/@]{16,})@/.exec(repo?.checkout.originUrl ?? '')?.groups?.secret);
   const host = openHost(settings, repo?.checkout.originUrl, hold);
   const remote = repo && new Remote(repo, host.login);
@@ -69,7 +68,7 @@ export async function openProject(settings: Settings, warn: (message: string) =>
   ];
 
   const disk = folderFiles(root);
-  const [current, [onDisk, index]] = await Promise.all([repo && currentBranch(repo), disk.read([gates, INDEX_FILE])]);
+  const [onDisk, index] = await disk.read([gates, INDEX_FILE]);
   const first = parseJson(onDisk ?? '', gates, configSchema);
   const isQueue = trackerOf(settings, first.tracker) === 'goals';
   const named = (isQueue && index !== undefined ? parseIndex(index).config.base : undefined) ?? first.base;

@@ -34,6 +34,8 @@ export interface Query {
   /** Open items in these stages match too, labelled or not. */
   stages: string[];
   since: string;
+  /** Comments that start with this are Bellows's own, and may be left out. */
+  ownPrefix?: string;
 }
 
 export interface Move {

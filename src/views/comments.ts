@@ -9,6 +9,7 @@ import { dollars, duration } from './format.ts';
 /** GitHub refuses a body of more than 65,536 characters. */
 const MAX_TEXT = 50_000;
 const MAX_ROWS = 100;
+export const ASK_HEADING = '### Bellows needs a person:';
 
 /** A write-up, or a word from Bellows. */
 export function noteComment(heading: string, text: string): string {
@@ -28,7 +29,7 @@ export function askComment(ask: OpenAsk, progress: Progress, rules: Rules): stri
   };
   const replies = verbsOf(ask).map((verb) => `| \`${forms[verb]}\` | ${effectOf(verb, ask, rules)} |`);
   return [
-    `### Bellows needs a person: \`${ask.gate}\``,
+    `${ASK_HEADING} \`${ask.gate}\``,
     forComment(reason, 2000),
     forComment(ask.evidence, MAX_TEXT),
     ask.commit && `Commit: \`${short(ask.commit)}\`${ask.sticky ? '. This gate stays open over new commits.' : ''}`,

@@ -36,7 +36,7 @@ export async function loadWorkflow(name: string, files: Files, folder: string): 
     throw new UsageError(`The workflow "${name}" is neither a preset nor a file in the repository. ${fix}`);
   }
   const definition = preset
-    ? definitionSchema.parse(preset)
+    ? definitionSchema.parse(preset, { jitless: true })
     : parseJson(text ?? '', name, definitionSchema.superRefine(validateDefinition));
   const prompts = await loadPrompts(definition, files, folder);
   const missing = placedSteps(definition).find(({ step }) => step.kind === 'agent' && !prompts.has(step.id));

@@ -69,6 +69,7 @@ const COMPARATORS = {
   eq: (value, wanted) => value === wanted,
   eqIgnoreCase: (value, wanted) => value.toLowerCase() === wanted.toLowerCase(),
   in: (value, wanted) => wanted.includes(value),
+  notStartsWith: (value, prefix) => !value.startsWith(prefix),
   nin: (value, unwanted) => !unwanted.includes(value),
   gte: (value, time) => {
     if (Number.isNaN(Date.parse(time))) throw invalid('Unable to parse a DateTimeOrDuration');

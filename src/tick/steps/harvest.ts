@@ -18,10 +18,12 @@ const MAX_HOOK_LINES = 1000;
 /**
  * Runs in the sandbox, since the clone's hooks, filters and config are the agent's. Whatever the agent did to its
  * history, what comes out is the tree that it left, as one commit on the one that it was given.
+ * `git add` would store every file of a fresh checkout again, since it cannot touch the read-only shared objects,
+ * so it runs only for what `update-index` refuses, such as a folder that became a link.
  */
 const EXPORT = `
 rm -f .git/index.lock
-git add --all
+git ls-files -z --modified --others --exclude-standard | git update-index -z --add --remove --replace --stdin || git add --all
 git reset --quiet "$1" -- ${EVENTS_FILE}
 if [ -s ${AFTER_SETUP} ]; then
   set_up=$(cat ${AFTER_SETUP})

@@ -52,7 +52,11 @@ export async function listItems(request: Request, team: Team, query: Query): Pro
   const issues = await search(request, ISSUES, issueFilter(team, query), Listed);
   if (issues.length === 0) return [];
   // A comment does not change its issue's updatedAt, so comments are asked for by their own.
-  const recent = { issue: { id: { in: issues.map(({ id }) => id) } }, updatedAt: { gte: query.since } };
+  const recent = {
+    issue: { id: { in: issues.map(({ id }) => id) } },
+    updatedAt: { gte: query.since },
+    ...(query.ownPrefix && { body: { notStartsWith: query.ownPrefix } }),
+  };
   const comments = new Map<string | undefined, CommentNode[]>(issues.map(({ id }) => [id, []]));
   for (const comment of await search(request, COMMENTS, recent, CommentNode)) {
     comments.get(comment.issue?.id)?.push(comment);
