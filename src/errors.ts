@@ -17,3 +17,15 @@ export class RefusedError extends BellowsError {}
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** What a user is told of an error, and the exit code that goes with it. */
+export function failureOf(
+  error: unknown,
+  project?: { redactor: { text(text: string): string } },
+): { message: string; exitCode: number } {
+  const isForeseen = error instanceof BellowsError;
+  const text = isForeseen
+    ? messageOf(error)
+    : `Bellows has a fault. Please report it.\n${error instanceof Error ? error.stack : error}`;
+  return { message: project?.redactor.text(text) ?? text, exitCode: isForeseen ? error.exitCode : 1 };
+}

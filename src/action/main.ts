@@ -1,7 +1,8 @@
 import { error as annotate, info, setOutput, summary, warning } from '@actions/core';
+import { failureOf } from '../errors.ts';
 import { forLog, inline } from '../text/safe.ts';
 import { openProject, type Project } from '../tick/project.ts';
-import { failureOf, runSession, type Session } from '../tick/session.ts';
+import { runSession, type Session } from '../tick/session.ts';
 import { cancelOnSignal } from '../tick/signals.ts';
 import { liveOutput } from '../views/live.ts';
 import { matrixOf } from '../views/matrix.ts';

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Failure } from '../engine/run.ts';
-import { parseJson, type Refusal } from '../sandbox/relay.ts';
+import type { Refusal } from '../sandbox/relay.ts';
+import { jsonOrNothing } from '../text/json.ts';
 import { parseReset } from './reset.ts';
 
 /** An error of a vendor's API, as far as a CLI or the key proxy could tell. */
@@ -54,7 +55,7 @@ const bodySchema = z.object({
 
 /** The failure that a refusal means, read from the vendor's own reply. */
 export function refusalFailure({ status, headers, body }: Refusal, now = Date.now()): Failure {
-  const error = bodySchema.safeParse(parseJson(body)).data?.error;
+  const error = bodySchema.safeParse(jsonOrNothing(body)).data?.error;
   const isPlanSpent = headers.get('anthropic-ratelimit-unified-status') === 'rejected';
   const planReset = isPlanSpent ? Number(headers.get('anthropic-ratelimit-unified-reset')) * 1000 : 0;
   const wait = Number(headers.get('retry-after')) * 1000;

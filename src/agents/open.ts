@@ -21,6 +21,7 @@ export interface AgentsOptions {
   installDir?: string;
 }
 
+const OTHER_KEY = 'Either ANTHROPIC_API_KEY or OPENAI_API_KEY is enough for every role.';
 const VENDORS: Record<Runner, Vendor> = { claude, codex };
 
 const SETTINGS: Record<Runner, { url: string; fix: string }> = {
@@ -69,7 +70,9 @@ function usable(runner: Runner, credential: Credential | undefined): Credential 
   // A key that was pasted or read from a file often brings a line break along.
   const secret = credential?.secret.trim();
   if (!credential || !secret) {
-    throw new BellowsError(`${runner} has no credential, and a login of the CLI does not reach an agent. ${fix}`);
+    throw new BellowsError(
+      `${runner} has no credential, and a login of the CLI does not reach an agent. ${fix} ${OTHER_KEY}`,
+    );
   }
   if (/[^!-~]/.test(secret)) {
     throw new BellowsError(`The credential for ${runner} has a space or a character that no key has. ${fix}`);

@@ -10,7 +10,7 @@ import { needsOf } from '../sandbox/toolchains.ts';
 import type { AgentRequest, AgentRun, Credential } from './agent.ts';
 import { refusalFailure } from './failures.ts';
 import { costOf } from './prices.ts';
-import { oneLine, Transcript } from './transcript.ts';
+import { Transcript, wholeWords } from './transcript.ts';
 import type { Launch, Vendor } from './vendor.ts';
 
 export interface Agent {
@@ -54,7 +54,7 @@ export async function runAgent(agent: Agent, request: AgentRequest): Promise<Age
   };
   const failure = failureOf(ending, request) ?? (hasSettings && !ending.answer ? detour(agent.vendor) : undefined);
   if (failure) {
-    const detail = oneLine(failure.detail, DETAIL_CHARS);
+    const detail = wholeWords(failure.detail, DETAIL_CHARS);
     return { failure: { ...failure, detail }, finalMessage: '', earlierMessages: transcript.all(), usage };
   }
   const { final, earlier } = transcript.messages();

@@ -1,5 +1,5 @@
 import type { Failure } from '../engine/run.ts';
-import { parseJson } from '../sandbox/relay.ts';
+import { jsonOrNothing } from '../text/json.ts';
 import type { Result, Sign } from './vendor.ts';
 
 const ACTION_CHARS = 200;
@@ -30,7 +30,7 @@ export class Transcript {
 
   add(line: string): void {
     if (!line.startsWith('{')) return;
-    const json = parseJson(line);
+    const json = jsonOrNothing(line);
     // It may have been the final message, cut for its length. The one before must not take its place.
     if (json === undefined) this.#endsWithWords = false;
     else this.started = true;
@@ -74,13 +74,13 @@ export class Transcript {
   }
 
   #act(text: string): void {
-    const action = oneLine(text, ACTION_CHARS);
+    const action = wholeWords(text, ACTION_CHARS);
     if (action) this.#onAction(action);
   }
 }
 
 /** Cuts between words: half of a secret would no longer be recognised and masked. */
-export function oneLine(text: string, limit: number): string {
+export function wholeWords(text: string, limit: number): string {
   const whole = text.trim();
   const head = whole.slice(0, limit + 1).replace(/[\s\p{Cc}]+/gu, ' ');
   const line = whole.length <= limit ? head : `${head.slice(0, head.lastIndexOf(' ') + 1)}…`;

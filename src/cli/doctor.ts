@@ -1,5 +1,5 @@
-import { say } from '../setup/console.ts';
 import { examine, type Result } from '../setup/doctor.ts';
+import { say } from '../views/console.ts';
 import { count } from '../views/format.ts';
 import { type CommonFlags, print, projectOf } from './shared.ts';
 

@@ -4,13 +4,13 @@ import { UsageError } from '../errors.ts';
 import { folderFiles } from '../git/files.ts';
 import { Repo } from '../git/repo.ts';
 import { nextSteps, SCHEDULE_COST, secretsFor } from '../setup/advice.ts';
-import { heading, row, say } from '../setup/console.ts';
 import { type Interview, openInterview } from '../setup/interview.ts';
 import { planScaffold, presetOf, type Scaffold, writeNew } from '../setup/scaffold.ts';
 import { missingTrackerKey } from '../setup/secrets.ts';
 import { UNKNOWN_HOME, WORKFLOW_FILE } from '../setup/workflow-file.ts';
 import { openTracker } from '../tick/open-tracker.ts';
-import { eject, PRESETS } from '../workflows/load.ts';
+import { heading, row, say } from '../views/console.ts';
+import { eject, PRESETS } from '../workflows/presets.ts';
 import { type CommonFlags, fail, print, projectOf, settingsOf } from './shared.ts';
 
 export interface InitFlags extends CommonFlags {

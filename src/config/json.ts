@@ -5,7 +5,7 @@ import { UsageError } from '../errors.ts';
 import { NOT_UTF8, undecodedLine } from '../text/encoding.ts';
 
 export const MAX_JSON_CHARS = 1_000_000;
-export const MAX_JSON_DEPTH = 32;
+const MAX_JSON_DEPTH = 32;
 
 const OPTIONS = { allowTrailingComma: true, allowEmptyContent: true };
 

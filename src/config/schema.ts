@@ -23,7 +23,7 @@ function oneOf<const Values extends readonly [string, ...string[]]>(
   return z.preprocess((value) => (typeof value === 'string' ? value.trim().toLowerCase() : value), z.enum(values));
 }
 
-export const branchSchema = text.regex(
+const branchSchema = text.regex(
   /^(?![-/.])(?!.*(?:\.\.|\/\/|\/\.|@\{|\.lock$|[/.]$))[^\s~^:?*[\\]+$/,
   'must be a branch name',
 );
@@ -92,7 +92,11 @@ export const configSchema = z.strictObject({
   workflow: text
     .optional()
     .describe('A preset or the path of a workflow file. Unset: `bellows` on Linear, `board` on GitHub, else `goals`.'),
-  base: branchSchema.optional().describe('The branch that pull requests go to. Unset: the default branch.'),
+  base: branchSchema
+    .optional()
+    .describe(
+      "The branch that work goes to. Unset: the default branch. A queue's own `config.base` wins, and its default is the checked-out branch.",
+    ),
   takeUp: oneOf(['labelled', 'all'])
     .prefault('labelled')
     .describe('`all` adds every item that a full member created, in a stage before the build.'),
@@ -130,7 +134,10 @@ export const configSchema = z.strictObject({
     .record(z.string(), z.union([target, z.literal(false)]))
     .default({})
     .describe('By target: `prod` and `staging`. `false` skips one.'),
-  prices: z.record(z.string(), price).default({}).describe('Dollars per million tokens, by model.'),
+  prices: z
+    .record(z.string(), price)
+    .default({})
+    .describe('Dollars per million tokens, by model: `input`, `output`, and optionally `cacheRead` and `cacheWrite`.'),
   ledger: z
     .strictObject({
       branch: branchSchema.default('bellows/telemetry').describe('Where the ledger lives. It may be the base branch.'),

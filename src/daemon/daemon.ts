@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.ts';
 import { iso } from '../engine/events.ts';
+import { failureOf } from '../errors.ts';
 import { Monitor } from '../tick/monitor.ts';
-import type { Output } from '../tick/ports.ts';
 import { openProject, type Project } from '../tick/project.ts';
-import { failureOf, runSession } from '../tick/session.ts';
+import { runSession } from '../tick/session.ts';
 import type { Pulse } from '../views/cockpit/model.ts';
+import type { Output } from '../views/output.ts';
 import type { Overview } from '../views/overview.ts';
 
 /** How long the cockpit may miss what another runner has recorded. */

@@ -1,5 +1,5 @@
-import { heading, say } from '../setup/console.ts';
 import { baseOf } from '../tick/open-ports.ts';
+import { heading, say } from '../views/console.ts';
 import { count } from '../views/format.ts';
 import { costOf } from '../views/terminal.ts';
 import { narrate } from './narrator.ts';

@@ -1,10 +1,10 @@
 import type { Event } from '../engine/events.ts';
 import { short } from '../engine/keys.ts';
-import { heading, type Style, say } from '../setup/console.ts';
 import { oneLine } from '../text/safe.ts';
-import type { Output } from '../tick/ports.ts';
+import { heading, type Style, say } from '../views/console.ts';
 import { dollars } from '../views/format.ts';
 import { liveOutput } from '../views/live.ts';
+import type { Output } from '../views/output.ts';
 
 const STEP_COLUMNS = 15;
 const WHO_COLUMNS = 13;

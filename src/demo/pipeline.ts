@@ -1,7 +1,7 @@
 import type { Comment } from '../engine/item.ts';
-import { heading, openQuestions, say } from '../setup/console.ts';
 import { baseOf } from '../tick/open-ports.ts';
 import { MemoryTracker } from '../trackers/memory.ts';
+import { heading, openQuestions, say } from '../views/console.ts';
 import { memoryForge } from './forge.ts';
 import { narrate } from './narrator.ts';
 import type { Play, Script } from './scripted.ts';

@@ -6,8 +6,8 @@ import { hash, uuid } from './keys.ts';
 import type { ChildPlan } from './records.ts';
 import type { Verdict } from './verdict.ts';
 
-export const MAX_CHILDREN = 50;
-export const MAX_BUGS_PER_ITEM = 20;
+const MAX_CHILDREN = 50;
+const MAX_BUGS_PER_ITEM = 20;
 
 /** The children in an order in which each follows its dependencies, or the question to put to a person. */
 export function planChildren({ progress, workflow }: Subject, wanted: Verdict['children']): Draft[] | string {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-export const ciSchema = z.object({
+const ciSchema = z.object({
   /** `held` awaits a writer's approval to run. `absent` means that nothing ran, which includes all skipped. */
   state: z.enum(['green', 'red', 'pending', 'held', 'absent']),
   /** Red: the failing checks' names and output. Pending or held: their names. */

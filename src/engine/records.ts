@@ -31,7 +31,7 @@ export const holderSchema = z.object({
 });
 export type Holder = z.infer<typeof holderSchema>;
 
-export const castSchema = z.object({
+const castSchema = z.object({
   role: z.string(),
   runner: runnerSchema,
   model: z.string().optional(),

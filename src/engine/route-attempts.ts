@@ -5,7 +5,7 @@ import type { Draft } from './events.ts';
 import type { Lease } from './records.ts';
 import { reworkEvents, spentRounds } from './rework.ts';
 
-export const MAX_CRASHES = 3;
+const MAX_CRASHES = 3;
 
 export function crashed(subject: Subject, lease: Lease, detail: string): Draft[] {
   const error: Draft = { event: 'error', step: lease.step, detail: oneLine(detail, 500), counts: 'crash' };

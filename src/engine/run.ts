@@ -5,7 +5,7 @@ export const runnerSchema = z.enum(RUNNERS);
 export type Runner = z.infer<typeof runnerSchema>;
 
 /** `input` leaves out what was read from or written to the vendor's cache. */
-export const tokensSchema = z.object({
+const tokensSchema = z.object({
   input: z.number(),
   output: z.number(),
   cacheRead: z.number(),

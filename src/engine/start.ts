@@ -25,7 +25,7 @@ export function isLive({ now, dead }: Context, lease: Lease): boolean {
 }
 
 /** The agents and checks that are running now, on any runner. */
-export function busyLeases(context: Context): Lease[] {
+function busyLeases(context: Context): Lease[] {
   return [...context.state.leases.values()].filter(
     (lease) => (lease.cast || context.workflow.step(lease.step ?? '')?.kind === 'check') && isLive(context, lease),
   );

@@ -46,7 +46,7 @@ export function dueStep(subject: Subject): Due | undefined {
   return steps.slice(settled + 1).find((due) => isDue(subject, due));
 }
 
-export function hasPassed(subject: Subject, stepId: string): boolean {
+function hasPassed(subject: Subject, stepId: string): boolean {
   const token = subject.progress.passes[stepId];
   if (token === undefined) return false;
   return isTextSettled(subject, stepId) || token === tokenOf(subject, stepId);

@@ -1,5 +1,6 @@
 import { type Event, FORMAT, isEvent } from '../engine/events.ts';
 import { BellowsError } from '../errors.ts';
+import { jsonOrNothing } from '../text/json.ts';
 
 /** A line that another script wrote. It has no `v`, and drives nothing. */
 export type ForeignLine = Record<string, unknown> & { v?: undefined };
@@ -19,12 +20,10 @@ export function* readLines(text: string, file: string): Generator<Line> {
 }
 
 export function parseObject(text: string): Record<string, unknown> | undefined {
-  try {
-    const value = JSON.parse(text);
-    return typeof value === 'object' && value !== null && !Array.isArray(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = jsonOrNothing(text);
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+    ? (value as Record<string, unknown>)
+    : undefined;
 }
 
 export function newerFormat(place: string, format: number): BellowsError {

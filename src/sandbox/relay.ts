@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { messageOf } from '../errors.ts';
+import { jsonOrNothing } from '../text/json.ts';
 
 /** A call that the vendor did not take. */
 export interface Refusal {
@@ -58,7 +59,7 @@ export async function relay(
 
   if (!reply.ok || !reply.body || !reply.headers.get('content-type')?.includes('text/event-stream')) {
     const whole = mask(await reply.text());
-    if (reply.ok) watcher?.onEvent(parseJson(whole));
+    if (reply.ok) watcher?.onEvent(jsonOrNothing(whole));
     else watcher?.onAnswer({ status: reply.status, headers: reply.headers, body: whole });
     signal.throwIfAborted();
     response.end(whole);
@@ -68,7 +69,7 @@ export async function relay(
   // Whole events are masked, so that a credential cannot get through in two pieces.
   const events = reply.body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
   for await (const { event, data } of events) {
-    watcher?.onEvent(parseJson(data));
+    watcher?.onEvent(jsonOrNothing(data));
     signal.throwIfAborted();
     const frame = `${event ? `event: ${event}\n` : ''}data: ${data.replaceAll('\n', '\ndata: ')}\n\n`;
     if (!response.write(mask(frame))) await once(response, 'drain', { signal });
@@ -84,13 +85,4 @@ export function sendError(response: ServerResponse, status: number, message: str
 
 function errorBody(message: string): object {
   return { type: 'error', error: { type: 'api_error', message } };
-}
-
-/** Undefined for what is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,5 +1,5 @@
 import { UsageError } from '../errors.ts';
-import { openQuestions } from './console.ts';
+import { openQuestions } from '../views/console.ts';
 
 /** The questions of `init`. Enter takes the suggestion, and so does `--yes`. */
 export interface Interview {

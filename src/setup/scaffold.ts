@@ -8,7 +8,7 @@ import { defaultTestOf } from '../git/default-test.ts';
 import { folderFiles } from '../git/files.ts';
 import type { Repo } from '../git/repo.ts';
 import { INDEX_FILE, parseIndex } from '../trackers/goals/index-file.ts';
-import { PRESETS } from '../workflows/load.ts';
+import { PRESETS } from '../workflows/presets.ts';
 import { firstQueue } from './first-goal.ts';
 import type { Interview } from './interview.ts';
 import { actionHome, UNKNOWN_HOME, WORKFLOW_FILE, workflowFile } from './workflow-file.ts';

@@ -1,8 +1,8 @@
 import type { Settings } from '../config/settings.ts';
 import type { State } from '../engine/state.ts';
+import { failureOf } from '../errors.ts';
 import type { Overview } from '../views/overview.ts';
 import { openProject, type Project } from './project.ts';
-import { failureOf } from './session.ts';
 import { caughtUp, survey } from './survey.ts';
 
 const DEFAULT_POLL_S = 60;

@@ -2,18 +2,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { credentialsOf, variable } from '../config/settings.ts';
 import type { Rules } from '../engine/context.ts';
 import { RUNNERS } from '../engine/run.ts';
-import { UsageError } from '../errors.ts';
 import type { Base } from '../git/base.ts';
 import { forgetWork, historyOf } from '../git/branches.ts';
 import { expectsCi } from '../git/ci-config.ts';
 import { findProgram } from '../sandbox/paths.ts';
 import type { Tracker } from '../trackers/tracker.ts';
+import type { Output } from '../views/output.ts';
 import { postToSlack } from '../views/slack.ts';
 import { isDead, newHolder, retire } from './holder.ts';
 import { once } from './host.ts';
 import type { MakeAgents } from './open-steps.ts';
-import type { Clock, Output, Ports } from './ports.ts';
-import type { Project } from './project.ts';
+import type { Clock, Ports } from './ports.ts';
+import { noRepository, type Project } from './project.ts';
 
 const clock: Clock = {
   now: Date.now,
@@ -61,7 +61,7 @@ export async function openPorts(
 
 export function baseOf({ base, root }: Project): Base {
   if (base) return base;
-  throw new UsageError(`${root} is not in a git repository. Run Bellows in a checkout, or \`git init\` and commit.`);
+  throw noRepository(root);
 }
 
 async function rulesOf({ settings, workflow, config, tracker, host, files }: Project): Promise<Rules> {

@@ -1,5 +1,4 @@
 import type { History, Rules } from '../engine/context.ts';
-import type { Event } from '../engine/events.ts';
 import type { Item } from '../engine/item.ts';
 import type { Holder, Lease } from '../engine/records.ts';
 import type { Report } from '../engine/result.ts';
@@ -8,6 +7,7 @@ import type { Forge } from '../git/forge.ts';
 import type { Extras, Ledger } from '../ledger/ledger.ts';
 import type { Redactor } from '../sandbox/redact.ts';
 import type { Tracker } from '../trackers/tracker.ts';
+import type { Output } from '../views/output.ts';
 
 /** Everything that a tick touches. The simulation swaps each for one in memory. */
 export interface Ports {
@@ -54,14 +54,6 @@ export interface Steps {
   /** Throws, before anything is claimed or paid for, if this machine cannot run such a step. */
   prepare(lease: Lease): Promise<void>;
   run(job: Job): Promise<Report & Extras>;
-}
-
-export interface Output {
-  /** An event has reached the ledger. */
-  event(event: Event): void;
-  /** What a running step has just done. */
-  action(issue: string, step: string, text: string): void;
-  warn(message: string): void;
 }
 
 export function branchOf(id: string): string {

@@ -21,8 +21,9 @@ import { Ledger } from '../ledger/ledger.ts';
 import { gitStore, noStore } from '../ledger/store.ts';
 import { Redactor } from '../sandbox/redact.ts';
 import { INDEX_FILE, parseIndex } from '../trackers/goals/index-file.ts';
-import { type Loaded, loadWorkflow, PRESETS } from '../workflows/load.ts';
+import { PRESETS } from '../workflows/presets.ts';
 import { type Host, openHost } from './host.ts';
+import { type Loaded, loadWorkflow } from './load-workflow.ts';
 
 const DEFAULT_WORKFLOWS = { linear: 'bellows', github: 'board', goals: 'goals' };
 
@@ -81,8 +82,14 @@ export async function openProject(settings: Settings, warn: (message: string) =>
     'main';
   const base = remote && new Base(remote, branch);
 
-  const files = base && current !== branch ? await baseFiles(base, disk, current) : disk;
+  const files = base && current !== branch ? await baseFiles(base, disk) : disk;
   const [text] = files === disk ? [onDisk] : await files.read([gates]);
+  if (text === undefined && onDisk !== undefined) {
+    throw new UsageError(`${gates} is not on the base branch ${branch}, which is where it is read. Commit it there.`);
+  }
+  if (prompts !== 'prompts' && (await (isAbsolute(prompts) ? disk : files).list(prompts)).length === 0) {
+    throw new UsageError(`The prompts folder ${prompts} is missing or empty. Correct the path, or leave it unset.`);
+  }
   if (text === undefined && gates !== 'gates.json')
     throw new UsageError(`${gates} does not exist. Correct the path, or leave it unset.`);
   // The defaults have no approvers and wider budgets, so a file that was cut short must not stand for them.
@@ -90,6 +97,8 @@ export async function openProject(settings: Settings, warn: (message: string) =>
   const { tracker: configured, workflow: chosen } =
     text === onDisk ? first : parseJson(text ?? '', gates, configSchema);
   const tracker = trackerOf(settings, configured);
+  // A queue can be read from any folder. Everything else about an item is in the ledger.
+  if (!repo && tracker !== 'goals') throw noRepository(root);
   const workflow = chosen?.replace(/^\.\//, '') ?? DEFAULT_WORKFLOWS[tracker];
   const loaded = await loadWorkflow(workflow, files, prompts);
   const fitting = configSchema.superRefine((value, context) => checkFit(value, loaded.workflow.definition, context));
@@ -136,17 +145,16 @@ function pathIn(root: string, { cwd }: Settings, given: string | undefined, fall
   return inside && !inside.startsWith('..') ? inside : path;
 }
 
-/** The base branch's files. One that it lacks may come from the checkout, unless the checkout may be an agent's work. */
-async function baseFiles(base: Base, disk: Files, current: string | undefined): Promise<Files> {
+/** The base branch's files, and those outside the repository. The checkout may be an agent's work. */
+async function baseFiles(base: Base, disk: Files): Promise<Files> {
   const tip = await base.remote.tip(base.branch);
   if (!tip) return disk;
   const committed = commitFiles(base.remote.repo, tip);
-  const isTrusted = current !== undefined && !current.startsWith('bellows/');
   return {
     ...committed,
     async read(paths) {
-      const [onBase, onDisk] = await Promise.all([committed.read(paths), disk.read(paths)]);
-      return paths.map((path, at) => onBase[at] ?? (isTrusted || isAbsolute(path) ? onDisk[at] : undefined));
+      const texts = await committed.read(paths);
+      return Promise.all(paths.map(async (path, at) => (isAbsolute(path) ? (await disk.read([path]))[0] : texts[at])));
     },
   };
 }
@@ -161,4 +169,8 @@ function withOverrides(config: Config, settings: Settings, tracker: TrackerName)
   }
   const pace = { ...config.pace, pollS: tracker === 'github' ? Math.max(pollS, 60) : pollS };
   return { ...config, budgets: { ...config.budgets, maxMinutesPerRun }, pace };
+}
+
+export function noRepository(root: string): UsageError {
+  return new UsageError(`${root} is not in a git repository. Run Bellows in a checkout, or \`git init\` and commit.`);
 }

@@ -8,11 +8,12 @@ import { whyUnfit } from '../git/local.ts';
 import { INDEX_FILE, parseIndex } from '../trackers/goals/index-file.ts';
 import type { Queue } from '../trackers/goals/queue.ts';
 import { noQueue } from '../trackers/goals/snapshot.ts';
-import { dispatchLine, drainedLine, type Summary, summarize } from '../trackers/goals/summary.ts';
+import { dispatchLine, drainedLine, rivalClaims, summarize } from '../trackers/goals/summary.ts';
 import type { GoalsTracker } from '../trackers/goals/tracker.ts';
+import type { QueueReport } from '../views/overview.ts';
 import { type Allowance, spentBudget } from './limits.ts';
 import type { Ports } from './ports.ts';
-import type { Project } from './project.ts';
+import { noRepository, type Project } from './project.ts';
 
 /** Where a rule would stop each kind of failure. Any other kind is a review's. */
 const RULES: Record<string, string> = {
@@ -23,22 +24,17 @@ const RULES: Record<string, string> = {
   secret: 'a rule in CLAUDE.md on how tests get their credentials',
 };
 
-export interface QueueReport extends Summary {
-  /** The dispatch line, and what goes with it. */
-  lines: string[];
-}
-
 /** Why a tick must leave the queue alone, and the files to show instead of the base branch's, if there is a reason. */
 export async function inspectCheckout(project: Project): Promise<{ stop?: BellowsError; preview?: Files }> {
   const { base, current, settings, root } = project;
   if (project.tracker !== 'goals' || settings.inAction) return {};
   const disk = folderFiles(root);
   const [index] = await disk.read([INDEX_FILE]);
-  if (index === undefined && (!base || current === base.branch)) throw noQueue('in this repository');
+  if (index === undefined && !base) throw noRepository(root);
+  if (index === undefined && current === base?.branch) throw noQueue('in this repository');
   // A mistake in the file is more use to hear of than that the file is not committed.
   if (index !== undefined) parseIndex(index);
-  if (!base)
-    return { stop: new UsageError(`${root} is not in a git repository. Run \`git init\` and commit.`), preview: disk };
+  if (!base) return { stop: noRepository(root), preview: disk };
   try {
     const why = await whyUnfit(base, current);
     return why ? { stop: new BellowsError(why), preview: index === undefined ? undefined : disk } : {};
@@ -52,12 +48,9 @@ export function allowanceOf({ config }: Queue): Allowance {
   return { maxStarted: config.maxGoals, maxWorked: config.maxIterations };
 }
 
-export function whyQueueStops({ goals }: Queue): BellowsError | undefined {
-  const claimed = goals.filter(({ status }) => status === 'in_progress').map(({ id }) => id);
-  if (claimed.length < 2) return undefined;
-  return new UsageError(
-    `More than one goal is in_progress: ${claimed.join(', ')}. Set all but one back to not_started in ${INDEX_FILE}.`,
-  );
+export function whyQueueStops(queue: Queue): BellowsError | undefined {
+  const why = rivalClaims(queue);
+  return why ? new UsageError(why) : undefined;
 }
 
 /** The housekeeping at the end of a tick, and what people are to be told once. */

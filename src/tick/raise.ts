@@ -6,8 +6,8 @@ import type { Item } from '../engine/item.ts';
 import type { Progress } from '../engine/state.ts';
 import { BellowsError, UsageError } from '../errors.ts';
 import { noteComment } from '../views/comments.ts';
+import type { Output } from '../views/output.ts';
 import { checkHost, openTracker } from './open-tracker.ts';
-import type { Output } from './ports.ts';
 import type { Project } from './project.ts';
 import { runSession } from './session.ts';
 

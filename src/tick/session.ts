@@ -1,13 +1,13 @@
 import type { Event } from '../engine/events.ts';
-import { BellowsError, messageOf } from '../errors.ts';
 import { fastForward } from '../git/local.ts';
 import { GoalsTracker } from '../trackers/goals/tracker.ts';
 import type { Tracker } from '../trackers/tracker.ts';
+import type { Output } from '../views/output.ts';
 import { type Overview, overviewOf } from '../views/overview.ts';
 import { openPorts } from './open-ports.ts';
 import type { MakeAgents } from './open-steps.ts';
 import { checkHost, openTracker } from './open-tracker.ts';
-import type { Output, Ports } from './ports.ts';
+import type { Ports } from './ports.ts';
 import type { Project } from './project.ts';
 import { allowanceOf, baseCiNote, closeQueue, inspectCheckout, reportQueue, whyQueueStops } from './queue.ts';
 import { type Outcome, preview, type TickOptions, tick } from './tick.ts';
@@ -69,15 +69,6 @@ export async function runSession(project: Project, output: Output, options: Sess
     now: Date.now(),
   });
   return { overview: redactor.deep(overview), error: options.dryRun ? error : (stop ?? error) };
-}
-
-/** What a user is told of an error, and the exit code that goes with it. */
-export function failureOf(error: unknown, project?: Project): { message: string; exitCode: number } {
-  const isForeseen = error instanceof BellowsError;
-  const text = isForeseen
-    ? messageOf(error)
-    : `Bellows has a fault. Please report it.\n${error instanceof Error ? error.stack : error}`;
-  return { message: project?.redactor.text(text) ?? text, exitCode: isForeseen ? error.exitCode : 1 };
 }
 
 async function work(

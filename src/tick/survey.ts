@@ -57,8 +57,10 @@ export function caughtUp(project: Project, overview: Overview, before: State): O
 
 /** One item: why it stands where it does, and what has happened to it. */
 export async function explain(project: Project, reference: string): Promise<Standing & { timeline: Event[] }> {
-  const [item] = (await survey(project, reference)).items;
-  if (!item) throw new UsageError(`The ledger has no unfinished item ${JSON.stringify(reference)}.`);
+  const { items, notes } = await survey(project, reference);
+  const [item] = items;
+  if (!item)
+    throw new UsageError([`The ledger has no unfinished item ${JSON.stringify(reference)}.`, ...notes].join(' '));
   return { ...item, timeline: await timelineOf(project, item.id) };
 }
 

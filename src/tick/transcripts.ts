@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { iso } from '../engine/events.ts';
 import { forLog } from '../text/safe.ts';
 import { describeEvent } from '../views/events.ts';
-import type { Output } from './ports.ts';
+import type { Output } from '../views/output.ts';
 import type { Project } from './project.ts';
 
 /** Past this an item's transcript starts anew, and the one before is kept beside it. */
-export const MAX_TRANSCRIPT_BYTES = 20_000_000;
+const MAX_TRANSCRIPT_BYTES = 20_000_000;
 
 export function logsDir(stateDir: string): string {
   return join(stateDir, 'logs');

@@ -4,11 +4,12 @@ import { short } from '../engine/keys.ts';
 import { approversOf, verbsOf } from '../engine/replies.ts';
 import type { OpenAsk, Progress, Row } from '../engine/state.ts';
 import { forComment, inline } from '../text/safe.ts';
-import { dollars, duration } from './format.ts';
+import { dollars, duration, table } from './format.ts';
 
 /** GitHub refuses a body of more than 65,536 characters. */
 const MAX_TEXT = 50_000;
 const MAX_ROWS = 100;
+export const RUN_HEADS = ['Step', 'Role', 'Runner', 'Time', 'Cost', 'Verdict'];
 export const ASK_HEADING = '### Bellows needs a person:';
 
 /** A write-up, or a word from Bellows. */
@@ -27,14 +28,14 @@ export function askComment(ask: OpenAsk, progress: Progress, rules: Rules): stri
     retry: 'retry [guidance]',
     reject: `reject ${ask.gate} [why]`,
   };
-  const replies = verbsOf(ask).map((verb) => `| \`${forms[verb]}\` | ${effectOf(verb, ask, rules)} |`);
+  const replies = verbsOf(ask).map((verb) => [`\`${forms[verb]}\``, effectOf(verb, ask, rules)]);
   return [
     `${ASK_HEADING} \`${ask.gate}\``,
     forComment(reason, 2000),
     forComment(ask.evidence, MAX_TEXT),
     ask.commit && `Commit: \`${short(ask.commit)}\`${ask.sticky ? '. This gate stays open over new commits.' : ''}`,
     progress.overruled.length > 0 && `Overruled earlier:\n\n${bullets(progress.overruled.slice(-20))}`,
-    ['| Reply in a new comment | What happens |', '|---|---|', ...replies].join('\n'),
+    table(['Reply in a new comment', 'What happens'], replies),
     allowed.length > 0 && `Who may answer: ${inline(allowed.join(', '), 1000)}`,
   ]
     .filter(Boolean)
@@ -50,7 +51,7 @@ export function progressComment(progress: Progress, rules: Rules): string {
   );
   return [
     `**Bellows** · ${inline(stage)} · ${standing(progress, rules)}`,
-    table(rows),
+    runsTable(rows),
     [`Runs: ${rows.length}`, `cost: ${total}`, pull && `pull request: ${pull.url}`].filter(Boolean).join(' · '),
   ].join('\n\n');
 }
@@ -64,7 +65,7 @@ export function pullBody({ notes, rows, id }: Progress, { url, body }: Item, { w
   const scope = `## Scope\n\n${forComment(plans.map(({ text }) => text).join('\n\n') || body, 20_000)}`;
   // "Part of" links the issue without letting the merge close it: it is finished only once it is deployed.
   const link = `Part of ${url ?? inline(id)}`;
-  return [link, scope, `## Verdicts\n\n${table(rows)}`].join('\n\n');
+  return [link, scope, `## Verdicts\n\n${runsTable(rows)}`].join('\n\n');
 }
 
 function effectOf(verb: ReturnType<typeof verbsOf>[number], ask: OpenAsk, { workflow }: Rules): string {
@@ -91,12 +92,12 @@ function standing({ done, ask, pull, passes, work, stage }: Progress, { workflow
   return next?.kind === 'merge' && pull?.state === 'open' ? 'approved, and waits for the merge' : 'under way';
 }
 
-function table(rows: Row[]): string {
-  const lines = rows.slice(-MAX_ROWS).map(({ step, agent, runner, minutes, costUsd, costEstimated, last }) => {
-    const cells = [step, agent, runner, duration(minutes), dollars(costUsd, costEstimated), last];
-    return `| ${cells.map((cell) => inline(cell)).join(' | ')} |`;
-  });
-  return ['| Step | Role | Runner | Time | Cost | Verdict |', '|---|---|---|--:|--:|---|', ...lines].join('\n');
+function runsTable(rows: Row[]): string {
+  return table(RUN_HEADS, rows.slice(-MAX_ROWS).map(runCells));
+}
+
+export function runCells({ step, agent, runner, minutes, costUsd, costEstimated, last }: Row): string[] {
+  return [step, agent, runner, duration(minutes), dollars(costUsd, costEstimated), last].map((cell) => inline(cell));
 }
 
 function bullets(lines: string[]): string {

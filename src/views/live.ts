@@ -1,7 +1,7 @@
 import type { Event } from '../engine/events.ts';
 import { forLog, oneLine } from '../text/safe.ts';
-import type { Output } from '../tick/ports.ts';
 import { describeEvent } from './events.ts';
+import type { Output } from './output.ts';
 
 const REDRAW_MS = 250;
 /** A log cannot be redrawn, so there the live line is repeated this often. */

@@ -5,7 +5,7 @@ import { LABEL } from '../engine/item.ts';
 import type { Plan, Planned } from '../engine/plan.ts';
 import { verbsOf } from '../engine/replies.ts';
 import { dayOf, type Row, type State } from '../engine/state.ts';
-import type { QueueReport } from '../tick/queue.ts';
+import type { Summary } from '../trackers/goals/summary.ts';
 
 /** Where everything stands, and what a tick did. Every view, and `--json`, shows this. */
 export interface Overview {
@@ -27,6 +27,11 @@ export interface Overview {
   moved: { id: string; from: string; to: string }[];
   runs: (Row & { id: string })[];
   costUsd: number;
+}
+
+export interface QueueReport extends Summary {
+  /** The dispatch line, and what goes with it. */
+  lines: string[];
 }
 
 export interface Standing {

@@ -1,5 +1,6 @@
 import { inline } from '../text/safe.ts';
-import { count, dollars, duration } from './format.ts';
+import { RUN_HEADS, runCells } from './comments.ts';
+import { count, dollars, table } from './format.ts';
 import type { Overview } from './overview.ts';
 import { costOf } from './terminal.ts';
 
@@ -31,7 +32,7 @@ export function jobSummary(overview: Overview, failure?: string): string {
       .join('\n') || 'Nothing.',
     queue && items.some(({ stage }) => stage === 'blocked') && BLOCKED_HINT,
     '### Moved',
-    table(
+    someRows(
       ['Item', 'Title', 'From', 'To'],
       moved.map(({ id, from, to }) => [name(id), ...[byId.get(id)?.title ?? '', from, to].map((cell) => inline(cell))]),
     ),
@@ -40,23 +41,13 @@ export function jobSummary(overview: Overview, failure?: string): string {
       `${count(runs.length, 'run')}, ${costOf(overview)}. Today: ${dollars(today.costUsd)} of ${dollars(today.capUsd)}.`,
     ),
     runs.length > 0 &&
-      table(
-        ['Item', 'Step', 'Role', 'Runner', 'Time', 'Cost', 'Verdict'],
-        runs.map((run) => [
-          name(run.id),
-          ...[
-            run.step,
-            run.agent,
-            run.runner,
-            duration(run.minutes),
-            dollars(run.costUsd, run.costEstimated),
-            run.last,
-          ].map((cell) => inline(cell)),
-        ]),
+      someRows(
+        ['Item', ...RUN_HEADS],
+        runs.map((run) => [name(run.id), ...runCells(run)]),
       ),
     others.length > 0 && '### Next',
     others.length > 0 &&
-      table(
+      someRows(
         ['Item', 'Stage', 'Why'],
         others.map(({ id, stage, reason }) => [name(id), inline(stage), inline(reason, 300)]),
       ),
@@ -65,8 +56,9 @@ export function jobSummary(overview: Overview, failure?: string): string {
     .join('\n\n');
 }
 
-function table(heads: string[], rows: string[][]): string {
+function someRows(heads: string[], rows: string[][]): string {
   if (rows.length === 0) return 'Nothing.';
-  const lines = [heads, heads.map(() => '---'), ...rows.slice(0, MAX_ROWS)].map((cells) => `| ${cells.join(' | ')} |`);
-  return lines.join('\n') + (rows.length > MAX_ROWS ? `\n\n… and ${rows.length - MAX_ROWS} more.` : '');
+  return (
+    table(heads, rows.slice(0, MAX_ROWS)) + (rows.length > MAX_ROWS ? `\n\n… and ${rows.length - MAX_ROWS} more.` : '')
+  );
 }

@@ -35,7 +35,7 @@ export function costOf({ runs, costUsd }: Overview): string {
   return unknown > 0 ? `${total} and ${count(unknown, 'run')} of unknown cost` : total;
 }
 
-export function itemLines(items: Standing[]): string[] {
+function itemLines(items: Standing[]): string[] {
   const shown = items.slice(0, MAX_LISTED);
   const widthOf = (key: 'id' | 'stage' | 'status'): number =>
     Math.max(...shown.map((item) => oneLine(item[key]).length));

@@ -4,7 +4,7 @@ import { findingSchema } from '../engine/verdict.ts';
 const id = z.string().regex(/^[a-z][a-z0-9-]*$/, 'must be lower-case letters, digits and dashes');
 const stageName = z.string().trim().min(1);
 
-export const conditionSchema = z
+const conditionSchema = z
   .strictObject({
     flagged: z.boolean().optional().describe('The item or a write-up has `flags:` other than none.'),
     estimateOver: z.number().optional(),

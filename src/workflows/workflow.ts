@@ -1,4 +1,4 @@
-import type { Definition, Outcome, Stage, Step } from './schema.ts';
+import type { Definition, Outcome, Stage, Step, StepOf } from './schema.ts';
 
 /** What a pass of a step stays true for: anything, the item's text, the patch, or the exact commit. */
 export type Binding = 'nothing' | 'text' | 'change' | 'commit';
@@ -65,6 +65,10 @@ export class Workflow {
 
 export function allSteps(definition: Definition): Step[] {
   return [...definition.stages.flatMap((stage) => stage.steps), ...definition.detours];
+}
+
+export function agentSteps(definition: Definition): StepOf<'agent'>[] {
+  return allSteps(definition).filter((step) => step.kind === 'agent');
 }
 
 export function outcomesOf(step: Step, status?: string): Outcome[] {

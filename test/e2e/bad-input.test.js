@@ -32,6 +32,7 @@ test.each([
   ['a config past its limit', { files: gates(' '.repeat(1_000_001)) }, /^gates.json .*limit of 1000000/],
   ['a config in UTF-16', { files: gates([...'{}'].join('\0')) }, /^gates.json.*Save it as UTF-8/],
   ['a missing config', { args: ['--gates', 'gate.json'] }, /^gate.json does not exist/],
+  ['a missing prompts folder', { args: ['--prompts', 'promts'] }, /folder promts is missing/],
   ['an unknown placeholder', { files: { 'prompts/review.md': '\n{{ISSUE}}' } }, /^prompts\/review.md:2: unknown/],
   ['a prompt past its limit', { files: { 'prompts/review.md': 'x'.repeat(200_001) } }, /review.md .*limit of 200000/],
   ['a key in sandbox.env', { gates: { sandbox: { env: ['GITHUB_TOKEN'] } } }, /never hands to an agent/],
@@ -88,4 +89,12 @@ test('files as Windows saves them work like any others', async () => {
   const { site } = await queueSite({ files: Object.fromEntries(files.map(([path, text]) => [path, windows(text)])) });
   await tick(site);
   expect([site.subjects(), entryOf(site).status]).toEqual([landed(), 'completed']);
+});
+
+test('config and prompts that are only on the checked-out branch are never used', async () => {
+  const { site } = await queueSite({ config: 'base: main' });
+  site.git('switch', '--quiet', '--create', 'feature');
+  site.write({ 'prompts/review.md': '{{NONSENSE}}', 'other.json': '{}' });
+  expect((await site.cli(['status'])).exitCode).toBe(0);
+  expect((await site.cli(['status', '--gates', 'other.json'])).stderr).toContain('not on the base branch main');
 });

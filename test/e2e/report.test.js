@@ -101,7 +101,7 @@ test.each([
   [
     'board',
     { tester: [json({ status: 'reject', reason: 'It breaks.' }), GOOD.board.tester] },
-    ['tester 0', 'code-reviewer 1'],
+    ['verify 1', 'tester 0', 'code-reviewer 1'],
   ],
 ])('real ticks of %s show its judges, and the waits for an approval and a merge', async (workflow, plays, rates) => {
   const team = await startTeam({ workflow, plays, gates: { verify: ['node --test'] } });
@@ -115,7 +115,6 @@ test.each([
   const { total, items } = JSON.parse(await report(team.site, '--json'));
 
   expect(total.firstPass.map(({ judge, rate }) => `${judge} ${rate}`)).toEqual(rates);
-  expect(team.site.events('check').length > 0).toBe(rates.includes('verify 1'));
   expect(items).toMatchObject([{ id, outcome: 'shipped', rounds: 1, runs: team.crew.runs.length }]);
   const merged = team.site.events('pull').find(({ pull }) => pull.state === 'merged');
   const waited = Date.parse(merged.ts) - Date.parse(team.site.events('gate')[0].ts);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { eject } from '../../src/workflows/load.ts';
+import { eject } from '../../src/workflows/presets.ts';
 import { GOOD } from '../support/plays.js';
 import { json, rig, ticked } from './rig.js';
 

@@ -5,7 +5,8 @@ import { stamp } from '../../src/engine/events.ts';
 import { startProgress } from '../../src/engine/fold-item.ts';
 import { routeVerdict } from '../../src/engine/route-verdict.ts';
 import { emptyState } from '../../src/engine/state.ts';
-import { loadWorkflow, PRESETS } from '../../src/workflows/load.ts';
+import { loadWorkflow } from '../../src/tick/load-workflow.ts';
+import { PRESETS } from '../../src/workflows/presets.ts';
 import { placedSteps } from '../../src/workflows/validate.ts';
 
 const NO_FILES = { read: async (paths) => paths.map(() => undefined) };

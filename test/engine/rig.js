@@ -6,7 +6,7 @@ import { Ledger } from '../../src/ledger/ledger.ts';
 import { Redactor } from '../../src/sandbox/redact.ts';
 import { tick } from '../../src/tick/tick.ts';
 import { MemoryTracker } from '../../src/trackers/memory.ts';
-import { PRESETS } from '../../src/workflows/load.ts';
+import { PRESETS } from '../../src/workflows/presets.ts';
 import { definitionSchema } from '../../src/workflows/schema.ts';
 import { Workflow } from '../../src/workflows/workflow.ts';
 import { json } from '../support/crew.js';

@@ -173,7 +173,7 @@ describe('the summary', () => {
     expect(summarize(queue)).toMatchObject({
       ready: [],
       needsYou: [
-        expect.stringContaining('more than one goal is in_progress: e, f.'),
+        expect.stringContaining('More than one goal is in_progress: e, f.'),
         expect.stringMatching(/^a blocked: two lines x{100,110}… \(stuck behind it: b, c\)$/),
         'late: no runnable local gate (stuck behind it: d)',
         'old is retired, so remove it from depends_on (stuck behind it: c)',

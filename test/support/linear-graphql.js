@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { buildSchema, getVariableValues, parse, validate, valueFromASTUntyped } from 'graphql';
 
-const SCHEMA_FILE = new URL('../../../shared/data/linear-schema.graphql', import.meta.url);
+const SCHEMA_FILE =
+  process.env.BELLOWS_LINEAR_SCHEMA ?? new URL('../../../shared/data/linear-schema.graphql', import.meta.url);
 export const hasSchema = existsSync(SCHEMA_FILE);
 let schema;
 

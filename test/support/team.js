@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { PRESETS } from '../../src/workflows/load.ts';
+import { PRESETS } from '../../src/workflows/presets.ts';
 import { startCrew, writing } from './crew.js';
 import { startGitHub } from './github.js';
 import { startLinear } from './linear.js';

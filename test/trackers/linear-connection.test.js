@@ -152,7 +152,7 @@ describe('the stand-in', () => {
   });
 
   test("checks queries and variables against Linear's schema", async ({ skip }) => {
-    skip(!hasSchema, 'needs ../shared/data/linear-schema.graphql');
+    skip(!hasSchema, "needs Linear's schema: set BELLOWS_LINEAR_SCHEMA");
     expect(await refusalOf('{ issues { nodes { colour } } }')).toContain('Cannot query field "colour"');
     const query = 'query Q($filter: IssueFilter) { issues(filter: $filter) { nodes { id } } }';
     expect(await refusalOf(query, { filter: { team: { eq: 'ENG' } } })).toContain('not defined by type "TeamFilter"');

@@ -38,9 +38,11 @@ export async function checkVerify(patient: Patient): Promise<Finding> {
   const fix = 'Add "verify": ["<your test command>"] to gates.json.';
   if (project.tracker === 'goals') return note(`There is none, so only a goal's own \`acceptance\` checks it. ${fix}`);
   if (await expectsCi(project.files)) return note(`There is none, so only CI runs the tests. ${fix}`);
-  const standsInForCi = allSteps(project.workflow.definition).some((step) => step.when?.hasCi === false);
-  return standsInForCi
-    ? failed(`There is none, and no CI either, so nothing can pass. ${fix}`)
+  const needsCi = allSteps(project.workflow.definition).some((step) => step.kind === 'ci' && step.required);
+  return needsCi
+    ? failed(
+        `There is none, and no CI workflow either, so nothing can pass unless another service runs your tests. ${fix}`,
+      )
     : note(`There is none, and no CI either, so only agents judge the work. ${fix}`);
 }
 

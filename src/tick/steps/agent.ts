@@ -15,7 +15,7 @@ import { type Harvest, harvest, hookLines } from './harvest.ts';
 import { conflictedFiles, keepWork, type Start, startingPoint } from './starting-point.ts';
 import type { Workshop } from './workshop.ts';
 
-export const MAX_ITEM_CHARS = 1_000_000;
+const MAX_ITEM_CHARS = 1_000_000;
 const EVIDENCE = 'evidence.md';
 const MAX_EVIDENCE_CHARS = 20_000;
 

@@ -7,7 +7,7 @@ import type { Command, Exit } from '../../sandbox/sandbox.ts';
 import type { Job } from '../ports.ts';
 import type { Workshop } from './workshop.ts';
 
-export const SETUP_MINUTES = 15;
+const SETUP_MINUTES = 15;
 /** Names a commit of the tracked files as `setup` left them, if it changed any. */
 export const AFTER_SETUP = '.git/after-setup';
 const MAX_READ_BYTES = 1_000_000;

@@ -11,7 +11,7 @@ import { awaitDeployment, PREVIEW_MINUTES } from './preview.ts';
 import { restoredWork, type Workshop } from './workshop.ts';
 
 /** The smoke and the rollback each get this long, however long the deploy took. */
-export const SMOKE_MINUTES = 10;
+const SMOKE_MINUTES = 10;
 
 type Deployed = Omit<Extract<Report, { kind: 'deployed' }>, 'kind' | 'minutes'>;
 

@@ -11,8 +11,8 @@ import type { Job } from '../ports.ts';
 import { AFTER_SETUP, type Bench, readLeftFile } from './bench.ts';
 import type { Workshop } from './workshop.ts';
 
-export const MAX_CHANGED_FILES = 5000;
-export const MAX_CHANGED_BYTES = 100 * 1024 * 1024;
+const MAX_CHANGED_FILES = 5000;
+const MAX_CHANGED_BYTES = 100 * 1024 * 1024;
 const MAX_HOOK_LINES = 1000;
 
 /**

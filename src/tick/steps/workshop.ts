@@ -12,8 +12,9 @@ import { describeWork, type WorkStore } from '../../git/work.ts';
 import type { Redactor } from '../../sandbox/redact.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import type { Tracker } from '../../trackers/tracker.ts';
-import type { Prompt } from '../../workflows/load.ts';
-import { branchOf, type Clock, type Job, type Output } from '../ports.ts';
+import type { Output } from '../../views/output.ts';
+import type { Prompt } from '../load-workflow.ts';
+import { branchOf, type Clock, type Job } from '../ports.ts';
 
 /** What the steps work with. */
 export interface Workshop {

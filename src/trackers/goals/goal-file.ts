@@ -5,7 +5,7 @@ import { type Fields, fieldsOf, flagOf, listOf, modelOf, namesOf, textOf } from 
 import type { QueueConfig } from './index-file.ts';
 import { fail, readYaml } from './yaml.ts';
 
-export const MAX_GOAL_CHARS = 500_000;
+const MAX_GOAL_CHARS = 500_000;
 
 export interface GoalFile {
   title?: string;

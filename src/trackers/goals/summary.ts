@@ -28,21 +28,23 @@ export function summarize(queue: Queue): Summary {
     .filter((goal) => goal.dependsOn.every((id) => statuses.get(id) === 'completed'))
     .sort((a, b) => a.priority - b.priority)
     .map((goal) => goal.id);
-  const claimed = open.filter((goal) => goal.status === 'in_progress').map((goal) => goal.id);
   const problems = new Set(queue.goals.map((goal) => goal.problem));
   const needsYou = [...obstacles(open, statuses), ...queue.faults.filter((fault) => !problems.has(fault))];
-  if (claimed.length > 1) {
-    const fix = `Set all but one back to not_started in ${INDEX_FILE}.`;
-    needsYou.unshift(`more than one goal is in_progress: ${listed(claimed, ', ')}. ${fix}`);
-  }
+  needsYou.unshift(...[rivalClaims(queue) ?? []].flat());
   return {
     done,
     total: done + open.length,
     ready,
     blocked: open.length - ready.length,
-    current: claimed[0],
+    current: open.find((goal) => goal.status === 'in_progress')?.id,
     needsYou: needsYou.map((need) => oneLine(need, Infinity)),
   };
+}
+
+export function rivalClaims({ goals }: Queue): string | undefined {
+  const claimed = goals.filter(({ status }) => status === 'in_progress').map(({ id }) => id);
+  if (claimed.length < 2) return undefined;
+  return `More than one goal is in_progress: ${listed(claimed, ', ')}. Set all but one back to not_started in ${INDEX_FILE}.`;
 }
 
 /** `last` is `<id> PASS` or `<id> FAIL`. `needsYou` adds to the summary's own. */

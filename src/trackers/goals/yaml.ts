@@ -2,7 +2,7 @@ import { isAlias, isMap, isScalar, LineCounter, type ParsedNode, parseDocument, 
 import { UsageError } from '../../errors.ts';
 import { NOT_UTF8, undecodedLine } from '../../text/encoding.ts';
 
-export const MAX_YAML_CHARS = 2_000_000;
+const MAX_YAML_CHARS = 2_000_000;
 const MAX_EXPANDED_CHARS = 2 * MAX_YAML_CHARS;
 const MAX_DEPTH = 32;
 

@@ -1,9 +1,15 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import { messageOf, UsageError } from '../../errors.ts';
-import type { Project } from '../../tick/project.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
 import { type Report, reportOf } from './figures.ts';
 import { reportPage } from './page.ts';
+
+interface Project {
+  ledger: Ledger;
+  host: { repository: string };
+  root: string;
+}
 
 /** Writes the page for the ledger as it is now. */
 export async function writeReport(project: Project, file: string): Promise<void> {

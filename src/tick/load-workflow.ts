@@ -4,15 +4,12 @@ import { hash } from '../engine/keys.ts';
 import { UsageError } from '../errors.ts';
 import { type Files, folderFiles } from '../git/files.ts';
 import { shipped } from '../paths.ts';
-import { bellows } from './presets/bellows.ts';
-import { board } from './presets/board.ts';
-import { goals } from './presets/goals.ts';
-import { type Definition, type DefinitionInput, definitionSchema, type StepOf } from './schema.ts';
-import { placedSteps, validateDefinition } from './validate.ts';
-import { allSteps, Workflow } from './workflow.ts';
+import { PRESETS } from '../workflows/presets.ts';
+import { type Definition, definitionSchema } from '../workflows/schema.ts';
+import { placedSteps, validateDefinition } from '../workflows/validate.ts';
+import { agentSteps, Workflow } from '../workflows/workflow.ts';
 
-export const PRESETS = new Map<string, DefinitionInput>(Object.entries({ goals, bellows, board }));
-export const MAX_PROMPT_CHARS = 200_000;
+const MAX_PROMPT_CHARS = 200_000;
 
 export interface Prompt {
   text: string;
@@ -51,17 +48,6 @@ export async function loadWorkflow(name: string, files: Files, folder: string): 
       definitionSchema.superRefine((_, context) => context.addIssue({ code: 'custom', path: missing.path, message })),
     );
   throw new UsageError(`The step ${missing.step.id} ${message}`);
-}
-
-/** A preset as a file to start from. Its steps name their shipped prompts, so it still works under another name. */
-export function eject(name: string): string {
-  const definition = definitionSchema.parse(PRESETS.get(name));
-  for (const step of agentSteps(definition)) step.prompt = `${name}/${step.id}`;
-  return `${JSON.stringify(definition, null, 2)}\n`;
-}
-
-function agentSteps(definition: Definition): StepOf<'agent'>[] {
-  return allSteps(definition).filter((step) => step.kind === 'agent');
 }
 
 async function loadPrompts(definition: Definition, files: Files, folder: string): Promise<Map<string, Prompt>> {
