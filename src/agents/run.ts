@@ -100,6 +100,7 @@ async function watch(
     secret: credential.secret,
     baseUrl: credential.baseUrl,
     meter,
+    signal: stop.signal,
     onCap: () => halt({ kind: 'cap', detail: `The run reached its cap of $${request.capUsd?.toFixed(2)}.` }),
     onAnswer(refusal) {
       answer = refusal ? refusalFailure(refusal) : 'taken';

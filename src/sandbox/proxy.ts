@@ -14,6 +14,8 @@ export interface ProxyOptions {
   secret: string;
   baseUrl?: string;
   meter: Meter;
+  /** Aborts when the run is being ended. Its CLI may get another call in before it dies. */
+  signal?: AbortSignal;
   onCap(): void;
   /** Called for each answer to a metered call: with the refusal, or with nothing when the vendor took the call. */
   onAnswer(refusal?: Refusal): void;
@@ -58,12 +60,12 @@ async function serve(
   request: IncomingMessage,
   response: ServerResponse,
   token: string,
-  { api, secret, baseUrl = api.baseUrl, meter, onCap, onAnswer }: ProxyOptions,
+  { api, secret, baseUrl = api.baseUrl, meter, signal, onCap, onAnswer }: ProxyOptions,
 ): Promise<void> {
   const gone = new AbortController();
   response.once('close', () => gone.abort());
 
-  const credential = swapCredential(request, token, secret);
+  const credential = signal?.aborted ? undefined : swapCredential(request, token, secret);
   if (!credential) return sendError(response, 401, 'This is not the token of this run.');
   const { pathname, search } = new URL(request.url ?? '/', 'http://proxy');
   const endpoint = request.method === 'POST' ? api.endpoints[pathname] : undefined;
