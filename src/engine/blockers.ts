@@ -52,7 +52,9 @@ export function standingOf(
   const closed = (item ?? link).closed;
   if (closed === 'done' || closed === 'cancelled') return { id, standing: closed };
   if (progress) return { id, standing: 'parked' };
-  const isDone = item ? workflow.stage(item.state)?.final : state.finished.has(uid);
+  // A finished item is worked again only if it is moved back to a stage, or parked.
+  const stage = item && workflow.stage(item.state);
+  const isDone = stage ? stage.final : state.finished.has(uid) && !(item && workflow.definition.parkIn);
   return { id, standing: isDone ? 'done' : 'open' };
 }
 

@@ -94,7 +94,10 @@ function restart({ item, progress, workflow }: Subject): Draft[] {
   const to = item.state;
   const entry = workflow.isBefore(to, progress.entry) ? to : undefined;
   const events: Draft[] = [{ event: 'state', from: progress.stage, to, restarts: stepIdsFrom(workflow, to), entry }];
-  return progress.ask ? [{ event: 'gate', gate: progress.ask.gate, decision: 'withdrawn' }, ...events] : events;
+  // An ask that has a cause stays for as long as that does.
+  const { ask } = progress;
+  const isOver = ask && (ask.token !== undefined || ask.rejected);
+  return isOver ? [{ event: 'gate', gate: ask.gate, decision: 'withdrawn' }, ...events] : events;
 }
 
 /** A landing pushes the work and the item's move together, so a holder that died just after it left both. */

@@ -1,3 +1,4 @@
+import { UsageError } from '../errors.ts';
 import type { Base } from './base.ts';
 import { branchIn, type Repo } from './repo.ts';
 
@@ -28,4 +29,8 @@ export async function fastForward(base: Base): Promise<void> {
   const { repo } = base.remote;
   if (base.remote.isLocal || (await currentBranch(repo)) !== base.branch) return;
   await repo.run(['merge', '--ff-only', '--quiet', await base.tip()]);
+}
+
+export function noRepository(root: string): UsageError {
+  return new UsageError(`${root} is not in a git repository. Run Bellows in a checkout, or \`git init\` and commit.`);
 }

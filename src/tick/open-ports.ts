@@ -5,6 +5,7 @@ import { RUNNERS } from '../engine/run.ts';
 import type { Base } from '../git/base.ts';
 import { forgetWork, historyOf } from '../git/branches.ts';
 import { expectsCi } from '../git/ci-config.ts';
+import { noRepository } from '../git/local.ts';
 import { findProgram } from '../sandbox/paths.ts';
 import type { Tracker } from '../trackers/tracker.ts';
 import type { Output } from '../views/output.ts';
@@ -13,7 +14,7 @@ import { isDead, newHolder, retire } from './holder.ts';
 import { once } from './host.ts';
 import type { MakeAgents } from './open-steps.ts';
 import type { Clock, Ports } from './ports.ts';
-import { noRepository, type Project } from './project.ts';
+import type { Project } from './project.ts';
 
 const clock: Clock = {
   now: Date.now,

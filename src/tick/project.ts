@@ -15,6 +15,7 @@ import { hash } from '../engine/keys.ts';
 import { UsageError } from '../errors.ts';
 import { Base } from '../git/base.ts';
 import { commitFiles, type Files, folderFiles } from '../git/files.ts';
+import { noRepository } from '../git/local.ts';
 import { Remote } from '../git/remote.ts';
 import { Repo } from '../git/repo.ts';
 import { Ledger } from '../ledger/ledger.ts';
@@ -169,8 +170,4 @@ function withOverrides(config: Config, settings: Settings, tracker: TrackerName)
   }
   const pace = { ...config.pace, pollS: tracker === 'github' ? Math.max(pollS, 60) : pollS };
   return { ...config, budgets: { ...config.budgets, maxMinutesPerRun }, pace };
-}
-
-export function noRepository(root: string): UsageError {
-  return new UsageError(`${root} is not in a git repository. Run Bellows in a checkout, or \`git init\` and commit.`);
 }

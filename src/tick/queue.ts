@@ -4,7 +4,7 @@ import { hash } from '../engine/keys.ts';
 import type { State } from '../engine/state.ts';
 import { BellowsError, UsageError } from '../errors.ts';
 import { type Files, folderFiles } from '../git/files.ts';
-import { whyUnfit } from '../git/local.ts';
+import { noRepository, whyUnfit } from '../git/local.ts';
 import { INDEX_FILE, parseIndex } from '../trackers/goals/index-file.ts';
 import type { Queue } from '../trackers/goals/queue.ts';
 import { noQueue } from '../trackers/goals/snapshot.ts';
@@ -13,7 +13,7 @@ import type { GoalsTracker } from '../trackers/goals/tracker.ts';
 import type { QueueReport } from '../views/overview.ts';
 import { type Allowance, spentBudget } from './limits.ts';
 import type { Ports } from './ports.ts';
-import { noRepository, type Project } from './project.ts';
+import type { Project } from './project.ts';
 
 /** Where a rule would stop each kind of failure. Any other kind is a review's. */
 const RULES: Record<string, string> = {

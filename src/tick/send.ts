@@ -36,7 +36,9 @@ export async function send(ports: Ports, { lease, progress, item, signal }: Job,
   }
 
   const to = wantedState({ workflow: rules.workflow, progress });
-  if (to !== progress.shown || progress.done) {
+  // The last move may close the item, so it is made even to the same state, unless the item is closed already.
+  const isClosed = item.closed && !item.movedByAutomation;
+  if (progress.done ? !isClosed : to !== progress.shown) {
     checkLease();
     const at = await tracker.move(uid, { to, reason: ask?.reason, finished: progress.done });
     ack({ event: 'shown', to, at }, { state: to, updatedAt: at, movedByAutomation: false });

@@ -126,3 +126,33 @@ test('a bad key is one ping a day, and leaves no mark on the item', async () => 
   for (let count = 0; count < 3; count++) await expect(it.tick()).rejects.toThrow('The key was refused.');
   expect([it.pings.length, it.comments(), it.progress.crashes]).toEqual([1, [], 0]);
 });
+
+test('a blocker that is shelved after it finished holds nothing up', async () => {
+  const it = await ticked({ gates: { merge: 'on-approval' } });
+  await it.reply('approve');
+  it.tracker.moveTo(it.id, 'Backlog');
+  const waiter = it.tracker.add({ blockedBy: [it.id] });
+  await it.tick();
+  expect(it.ledger.state.items.get(waiter).ask.gate).toBe('prod-deploy');
+});
+
+test('a move back does not ask again about a closed pull request', async () => {
+  const it = await ticked();
+  it.pulls[0].state = 'closed';
+  await it.tick();
+  it.tracker.moveTo(it.id, 'In Test');
+  await it.tick();
+  expect([it.gate, it.asks().length]).toEqual(['parked', 2]);
+});
+
+test("an item that a person closes before Bellows's last writes are through stays closed", async () => {
+  const it = await ticked({ gates: { merge: 'on-approval' } });
+  const { comment } = it.tracker;
+  it.tracker.comment = (...args) =>
+    it.progress.done ? Promise.reject(new Error('down')) : comment.apply(it.tracker, args);
+  await expect(it.reply('approve')).rejects.toThrow('down');
+  it.tracker.comment = comment;
+  it.tracker.close(it.id, 'done');
+  await it.tick();
+  expect([it.progress, it.tracker.get(it.id).closed]).toEqual([undefined, 'done']);
+});

@@ -68,7 +68,7 @@ export class People {
   agree({ id, closed }) {
     const ask = this.asks.get(id);
     if (closed || !ask || (ask.reply && ask.reply.verb !== 'reject')) return false;
-    if (!ask.reply && !this.#wasTold(`(${ask.gate})`, `${id} `, ask.postedAt)) return false;
+    if (!ask.wasRejected && !this.#wasTold(`(${ask.gate})`, `${id} `, ask.postedAt)) return false;
     return this.say(id, ask.approve ? 'approve' : 'retry');
   }
 
@@ -276,6 +276,8 @@ export class People {
     const fits = { approve: ask?.approve, retry: ask?.retry, answer: ask?.gate === 'question', reject: ask };
     if (isAllowed && fits[verb]) {
       ask.reply = { verb, comment };
+      // Whoever rejected an ask knows of it, even if they take the comment back.
+      ask.wasRejected ||= verb === 'reject';
       world.tell('replied', { id, verb, ask });
       if (verb === 'approve' && ask.gate === 'prod-deploy') this.#toMerge.add(id);
       if (verb === 'approve' && ask.reason.includes('conflicts')) this.#takenOn.add(ask.commit);
