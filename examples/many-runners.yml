@@ -42,6 +42,8 @@ jobs:
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           claude-code-oauth-token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
           openai-api-key: ${{ secrets.OPENAI_API_KEY }}
+          # It sends nothing either, but plans a job for a message that Slack has not had yet.
+          slack-webhook: ${{ secrets.GATE_WEBHOOK }}
 
   tick:
     needs: plan

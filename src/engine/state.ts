@@ -157,3 +157,9 @@ export function copyState(state: State): State {
 export function dayOf(time: string): string {
   return time.slice(0, 10);
 }
+
+const HEARTBEAT_MS = 3_600_000;
+
+export function isHeartbeatDue({ heartbeatAt }: State, now: number): boolean {
+  return heartbeatAt === undefined || now - Date.parse(heartbeatAt) >= HEARTBEAT_MS;
+}

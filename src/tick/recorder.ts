@@ -1,7 +1,7 @@
 import { type Event, iso, stamp } from '../engine/events.ts';
 import type { Plan } from '../engine/plan.ts';
 import { unheardReplies } from '../engine/replies.ts';
-import { MINUTE_MS } from '../engine/start.ts';
+import { isHeartbeatDue } from '../engine/state.ts';
 import { BellowsError, messageOf, RefusedError } from '../errors.ts';
 import type { Extras } from '../ledger/ledger.ts';
 import type { Crew, Finished } from './crew.ts';
@@ -10,7 +10,6 @@ import type { Planner } from './planner.ts';
 import type { Ports } from './ports.ts';
 import type { Troubles } from './troubles.ts';
 
-const HEARTBEAT_MS = 60 * MINUTE_MS;
 const MOVE_WAIT_MS = 30_000;
 const MAX_RACES = 100;
 /** The waits before more tries at a ledger that cannot be reached. Only a paid-for result is worth all of them. */
@@ -110,8 +109,7 @@ export class Recorder {
   /** It also moves on the time from which comments are listed, once every reply before that has been dealt with. */
   private heartbeat({ state }: Plan): Event[] {
     const { clock, rules } = this.ports;
-    const isDue = clock.now() - Date.parse(state.heartbeatAt ?? iso(0)) >= HEARTBEAT_MS;
-    if (!isDue || this.troubles.error || this.troubles.blind) return [];
+    if (!isHeartbeatDue(state, clock.now()) || this.troubles.error || this.troubles.blind) return [];
     const hasUnheard = [...this.planner.observer.seen.values()].some(({ item }) => {
       const progress = state.items.get(item.id);
       return progress && !progress.closed && unheardReplies(progress, item.comments).length > 0;

@@ -66,6 +66,7 @@ export async function runSession(project: Project, output: Output, options: Sess
     recorded,
     notes,
     queue: report,
+    hasSlack: Boolean(ports.slack),
     now: Date.now(),
   });
   return { overview: redactor.deep(overview), error: options.dryRun ? error : (stop ?? error) };

@@ -4,7 +4,7 @@ import { type Event, iso } from '../engine/events.ts';
 import { LABEL } from '../engine/item.ts';
 import type { Plan, Planned } from '../engine/plan.ts';
 import { verbsOf } from '../engine/replies.ts';
-import { dayOf, type Row, type State } from '../engine/state.ts';
+import { dayOf, isHeartbeatDue, type Row, type State } from '../engine/state.ts';
 import type { Summary } from '../trackers/goals/summary.ts';
 
 /** Where everything stands, and what a tick did. Every view, and `--json`, shows this. */
@@ -22,6 +22,8 @@ export interface Overview {
   breakers: { runner: string; until: string; detail: string }[];
   today: { costUsd: number; capUsd: number };
   heartbeatAt?: string;
+  /** A tick would write a heartbeat or send a ping, even if no item moved. */
+  hasUpkeep: boolean;
   queue?: QueueReport;
   /** What this tick did. `costUsd` leaves out the runs whose cost is unknown. */
   moved: { id: string; from: string; to: string }[];
@@ -58,10 +60,11 @@ interface Sources {
   recorded: Event[];
   notes: string[];
   queue?: QueueReport;
+  hasSlack?: boolean;
   now: number;
 }
 
-export function overviewOf({ rules, state, plan, recorded, notes, queue, now }: Sources): Overview {
+export function overviewOf({ rules, state, plan, recorded, notes, queue, hasSlack, now }: Sources): Overview {
   const { definition } = rules.workflow;
   const items = [...plan.items.values()].map((planned) => standingOf(planned, state));
   const runs = recorded.flatMap((event) => {
@@ -90,6 +93,7 @@ export function overviewOf({ rules, state, plan, recorded, notes, queue, now }: 
       capUsd: rules.config.budgets.maxUsdPerDay ?? DEFAULT_USD.perDay,
     },
     heartbeatAt: state.heartbeatAt,
+    hasUpkeep: isHeartbeatDue(state, now) || Boolean(hasSlack && state.pings.size > 0),
     queue,
     moved: movesOf(recorded, definition.parkIn),
     runs,

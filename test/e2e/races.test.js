@@ -61,3 +61,15 @@ test("the day's budget holds across runners", async () => {
   expect(team.crew.runs).toHaveLength(1);
   expect(team.slack.messages.filter((text) => text.includes("Today's budget"))).toHaveLength(1);
 });
+
+test('a plan has a job for a ping that Slack missed, and none after that', async () => {
+  const team = await startTeam({ plays: { scope: 'ESCALATE: enough' } });
+  const issue = team.add();
+  const planned = async () => JSON.parse((await team.tick({ mode: 'plan' })).outputs.matrix).include;
+  team.slack.fail(500);
+  await team.tick({ issue });
+  team.slack.fail();
+  expect([await planned(), team.slack.messages]).toEqual([[{ issue }], []]);
+  await team.tick({ issue });
+  expect([await planned(), team.slack.messages.length]).toEqual([[], 1]);
+});
