@@ -56,11 +56,10 @@ function whyNotNow({ state, workflow, claimed, noNewItems }: Context, item: Item
   if (!workflow.definition.serial) return undefined;
   for (const progress of state.items.values()) {
     if (!workflow.stage(progress.stage) || progress.closed) continue;
-    if (!progress.ask || hasUnsent({ workflow, progress }))
-      return wait(`is ready, and waits for ${progress.id}`, 'ready');
+    if (!progress.ask || hasUnsent({ workflow, progress })) return wait(`its turn comes after ${progress.id}`, 'ready');
   }
   if (claimed)
-    return claimed === item.id ? undefined : wait(`is ready, and waits for ${claimed}, which is claimed`, 'ready');
+    return claimed === item.id ? undefined : wait(`its turn comes after ${claimed}, which is claimed`, 'ready');
   return noNewItems ? wait(`is ready, but ${noNewItems}`, 'ready') : undefined;
 }
 
