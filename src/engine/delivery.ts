@@ -20,8 +20,7 @@ export function decidePullNews({ pull, progress }: Subject): Decision | undefine
 export function decideSync(subject: Subject): Decision | undefined {
   const { pull, work, published, ask } = subject.progress;
   const tip = pull?.mergeCommit && pull.head !== published ? pull.head : subject.tip;
-  const isMerged = pull?.mergeCommit && pull.head === work?.sha;
-  if (!work || !tip || tip === published || isMerged || ask?.step === SYNC) return undefined;
+  if (!work || !tip || tip === published || mergeCommitOf(subject.progress) || ask?.step === SYNC) return undefined;
   return startChore(subject, SYNC);
 }
 

@@ -1,6 +1,7 @@
 import { DELIVER } from '../workflows/workflow.ts';
-import type { Event, EventOf } from './events.ts';
+import { type Draft, type Event, type EventOf, stamp } from './events.ts';
 import { mergeFacts } from './facts.ts';
+import { isItemFault } from './run.ts';
 import { dayOf, type Origin, type Progress } from './state.ts';
 
 type Change = Partial<Progress>;
@@ -145,12 +146,19 @@ function restart(progress: Progress, { to, restarts = [], entry = progress.entry
   };
 }
 
+/** Where an item would stand if these were recorded now. */
+export function progressAfter(before: Progress, drafts: Draft[], now: number): Progress {
+  let progress = before;
+  for (const draft of drafts) progress = { ...progress, ...changeOf(progress, stamp(draft, now)) };
+  return progress;
+}
+
 function ended(progress: Progress, event: EventOf<'end'>): Change {
   const { step, agent, runner, minutes, costUsd, costEstimated, last, failure } = event;
   // Every tick meets these again until a person mends the machine, and they say nothing about the item.
   if (failure === 'auth' || failure === 'machine' || last === 'not run') return {};
   const day = dayOf(event.ts);
-  const counts = !failure || ['crash', 'timeout', 'idle', 'cap'].includes(failure);
+  const counts = !failure || isItemFault(failure) || failure === 'cap';
   return {
     rows: [...progress.rows, { step, agent, runner, minutes, costUsd, costEstimated, last }].slice(-MAX_ROWS),
     today: { day, runs: (progress.today.day === day ? progress.today.runs : 0) + Number(counts) },

@@ -2,12 +2,12 @@ import { oneLine } from '../text/safe.ts';
 import { askEvent, boundAsk } from './asks.ts';
 import type { Subject } from './context.ts';
 import { type Draft, iso } from './events.ts';
-import { changeOf } from './fold-item.ts';
+import { progressAfter } from './fold-item.ts';
 import type { Lease } from './records.ts';
 import type { Result, Run } from './result.ts';
 import { crashed, parked, unclear } from './route-attempts.ts';
 import { routeVerdict } from './route-verdict.ts';
-import type { Failure } from './run.ts';
+import { type Failure, isItemFault, isVendorFault } from './run.ts';
 import { ALWAYS } from './steps.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -27,23 +27,18 @@ export function routeRuns(before: Subject, lease: Lease, result: Extract<Result,
   const side = step?.kind === 'agent' && step.changes === 'separate';
   const verdicts = runs.flatMap((run) => ('verdict' in run ? [run.verdict] : []));
   const failures = runs.flatMap((run) => ('failure' in run ? [run.failure] : []));
-  const failure = failures.find(({ kind }) => !['crash', 'timeout', 'idle'].includes(kind)) ?? failures[0];
+  const failure = failures.find(({ kind }) => !isItemFault(kind)) ?? failures[0];
   const vague = runs.find((run) => 'unclear' in run);
 
   // Half-written work is built on by the next run; half a separate pull request is not worth opening.
   const keeps = work && !(side && (failure || vague));
   const saved: Draft[] = keeps ? [{ event: 'work', work, side: side || undefined }] : [];
-  const subject = saved.reduce(after, before);
+  const subject = { ...before, progress: progressAfter(before.progress, saved, before.now) };
   saved.push(...breakerEvents(subject, lease, failures));
   if (handover) return [...saved, parked(subject, lease, handover)];
   if (failure) return [...saved, ...routeFailure(subject, lease, failure)];
   if (vague) return [...saved, ...unclear(subject, lease, vague.unclear)];
   return [...saved, ...routeVerdict(subject, lease, merged(subject, lease, verdicts), patch)];
-}
-
-function after(subject: Subject, draft: Draft): Subject {
-  const { progress, now } = subject;
-  return { ...subject, progress: { ...progress, ...changeOf(progress, { v: 0, ts: iso(now), ...draft }) } };
 }
 
 function endOf(run: Run): Omit<Extract<Draft, { event: 'end' }>, 'event' | 'step' | 'agent' | 'runner' | 'gen'> {
@@ -57,7 +52,7 @@ function endOf(run: Run): Omit<Extract<Draft, { event: 'end' }>, 'event' | 'step
 /** In a panel, any one run that the vendor turned away opens its breaker, whatever became of the others. */
 function breakerEvents({ now, config, state, me }: Subject, lease: Lease, failures: Failure[]): Draft[] {
   const [longest] = failures
-    .filter(({ kind }) => ['overloaded', 'rate-limit', 'quota'].includes(kind))
+    .filter(({ kind }) => isVendorFault(kind))
     .sort((a, b) => (b.resetsAt ?? 0) - (a.resetsAt ?? 0));
   if (!longest) return [];
   const { kind, detail, resetsAt } = longest;

@@ -1,7 +1,7 @@
 import { makesWork } from '../workflows/workflow.ts';
 import { type Context, type Decision, record, type Seen, type Subject, wait } from './context.ts';
 import { type Draft, type EventOf, stamp } from './events.ts';
-import { changeOf, startProgress } from './fold-item.ts';
+import { progressAfter, startProgress } from './fold-item.ts';
 import { type Item, LABEL } from './item.ts';
 import { hasUnsent } from './moves.ts';
 import { ALWAYS } from './steps.ts';
@@ -21,7 +21,7 @@ export function decideTakeUp(context: Context, seen: Seen, decideNext: (subject:
   );
   let next = record('', ...events);
   while (next.do === 'record' && !next.events.some(({ event }) => ['gate', 'notice', 'done'].includes(event))) {
-    for (const draft of next.events) progress = { ...progress, ...changeOf(progress, stamp(draft, context.now)) };
+    progress = progressAfter(progress, next.events, context.now);
     next = decideNext({ ...context, ...seen, progress });
   }
   if (next.do === 'record' && next.events[0]?.event === 'notice') return next;

@@ -1,4 +1,5 @@
 import type { Result } from '../engine/result.ts';
+import { isVendorFault } from '../engine/run.ts';
 import { BellowsError, messageOf, ThrottledError } from '../errors.ts';
 import type { Ports } from './ports.ts';
 
@@ -75,8 +76,8 @@ export class Troubles {
       const { kind, detail } = run.failure;
       if (kind === 'auth' || kind === 'machine') this.halt(new BellowsError(detail));
       // With next to no rest, a vendor that is down would be tried until the deadline.
-      const rests = ['overloaded', 'rate-limit', 'quota'].includes(kind);
-      if (rests && this.ports.rules.config.pace.breakerCooldownS < 60) this.skipped.set(issue, `${kind}: ${detail}`);
+      if (isVendorFault(kind) && this.ports.rules.config.pace.breakerCooldownS < 60)
+        this.skipped.set(issue, `${kind}: ${detail}`);
     }
   }
 

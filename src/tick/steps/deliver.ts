@@ -4,6 +4,7 @@ import type { Report } from '../../engine/result.ts';
 import { BellowsError, RefusedError } from '../../errors.ts';
 import type { Forge } from '../../git/forge.ts';
 import { COMMITTER } from '../../git/repo.ts';
+import { workRef } from '../../git/work.ts';
 import type { Extras } from '../../ledger/ledger.ts';
 import { withoutDirectives } from '../../text/commit.ts';
 import { oneLine } from '../../text/safe.ts';
@@ -66,7 +67,7 @@ export async function sync(shop: Workshop, job: Job): Promise<Report & Extras> {
       tip,
     );
     if (conflicts.length > 0) {
-      const fix = `Merge ${short(work.sha)} (at refs/bellows/items/${id}) into the branch, then reply \`retry\`.`;
+      const fix = `Merge ${short(work.sha)} (at ${workRef(id)}) into the branch, then reply \`retry\`.`;
       return {
         kind: 'refused',
         reason: `A push to ${branchOf(id)} conflicts with new work in ${conflicts.join(', ')}. ${fix}`,
